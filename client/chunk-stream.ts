@@ -1,4 +1,4 @@
-import type { Chunk } from '../functions/kit/threads/protocol.js';
+import type { Chunk } from '../functions/kit/protocol/index.js';
 
 export interface Streamed<Result> {
   stream: AsyncIterable<Chunk>;

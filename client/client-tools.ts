@@ -1,4 +1,4 @@
-import type { Answer, Interrupt } from '../functions/kit/threads/protocol.js';
+import type { Answer, Interrupt } from '../functions/kit/protocol/index.js';
 
 export type ToolHandler = (
   // biome-ignore lint/suspicious/noExplicitAny: the handler's own annotation says what its tool takes

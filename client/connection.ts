@@ -1,6 +1,6 @@
 import { type Functions, httpsCallable, httpsCallableFromURL } from 'firebase/functions';
-import { escapeKeys, unescapeKeys } from '../functions/kit/common/reserved-keys.js';
-import type { Chunk } from '../functions/kit/threads/protocol.js';
+import type { Chunk } from '../functions/kit/protocol/index.js';
+import { escapeKeys, unescapeKeys } from '../functions/kit/protocol/reserved-keys.js';
 import { readStream } from './read-stream.js';
 import { RequestError, stoppedListening, toRequestError } from './request-error.js';
 import { sleep, unlessAborted } from './wait.js';

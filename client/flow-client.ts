@@ -6,7 +6,7 @@ import type {
   Reply,
   RequestOf,
   RunStatus,
-} from '../functions/kit/threads/protocol.js';
+} from '../functions/kit/protocol/index.js';
 import { chunkStream, type Streamed } from './chunk-stream.js';
 import { clientTools, type ToolHandlers } from './client-tools.js';
 import { type ConnectionOptions, connect, type Listeners } from './connection.js';

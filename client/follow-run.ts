@@ -1,4 +1,4 @@
-import type { Answer, Chunk, Interrupt, Reply, RequestOf } from '../functions/kit/threads/protocol.js';
+import type { Answer, Chunk, Interrupt, Reply, RequestOf } from '../functions/kit/protocol/index.js';
 import type { Connection, Listeners } from './connection.js';
 import { RequestError } from './request-error.js';
 import { sleep, unlessAborted } from './wait.js';

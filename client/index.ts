@@ -7,8 +7,8 @@ export type {
   ListReply,
   Reply,
   RunStatus,
-} from '../functions/kit/threads/protocol.js';
-export type { ToolDocument, ToolListReply } from '../functions/kit/user-tools/protocol.js';
+} from '../functions/kit/protocol/index.js';
+export type { ToolDocument, ToolListReply } from '../functions/kit/protocol/user-tools.js';
 export type { ToolHandler } from './client-tools.js';
 export { type FlowClient, type FlowClientOptions, flowClient, type SendOptions } from './flow-client.js';
 export { RequestError } from './request-error.js';

@@ -5,7 +5,7 @@ import type {
   SecretInput,
   ToolDocument,
   UserToolsRequest,
-} from '../functions/kit/user-tools/protocol.js';
+} from '../functions/kit/protocol/user-tools.js';
 import { type ConnectionOptions, connect } from './connection.js';
 
 /** The signed-in user's own tools and secrets. */

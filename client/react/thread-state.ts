@@ -6,7 +6,7 @@ import type {
   Reply,
   RunError,
   RunStatus,
-} from '../../functions/kit/threads/protocol.js';
+} from '../../functions/kit/protocol/index.js';
 import type { RequestError } from '../request-error.js';
 
 export type CallProgress = Extract<Chunk, { type: 'tool' }>;

@@ -1,6 +1,6 @@
 import type { Functions } from 'firebase/functions';
 import { useEffect, useMemo, useRef, useSyncExternalStore } from 'react';
-import type { Reply } from '../../functions/kit/threads/protocol.js';
+import type { Reply } from '../../functions/kit/protocol/index.js';
 import {
   type Approval,
   type FlowClientOptions,

@@ -2,7 +2,7 @@ import '../support/unsigned-tokens.js';
 import { writeFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { Timestamp } from 'firebase-admin/firestore';
-import { FORMAT } from '../../functions/kit/threads/format.js';
+import { FORMAT } from '../../functions/kit/durable/format/codec.js';
 import { startGeminiStandIn } from '../../tools/gemini-stand-in/index.js';
 import { serveCallables, wireClient } from '../support/callable-server.js';
 import { documentsOf } from '../support/documents.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { decode } from '../../functions/kit/threads/format.js';
+import { decode } from '../../functions/kit/durable/format/codec.js';
 import { newUid } from '../support/callable-server.js';
 import { documentsOf } from '../support/documents.js';
 import { createWorld } from './world.js';

@@ -1,6 +1,6 @@
-import { MemoryStore } from '../../functions/kit/threads/memory-store.js';
-import { runTask } from '../../functions/kit/threads/run-task.js';
-import { readOptions, type Settings, type Task } from '../../functions/kit/threads/settings.js';
+import { readOptions, type Settings, type Task } from '../../functions/kit/durable/settings.js';
+import { MemoryStore } from '../../functions/kit/durable/storage/memory-store.js';
+import { runTask } from '../../functions/kit/durable/worker/run-task.js';
 import { deploy } from './app.js';
 import type { Instance, Scheduler } from './scheduler.js';
 import type { Witness } from './witness.js';

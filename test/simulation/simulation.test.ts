@@ -53,7 +53,7 @@ test.each([
   },
   {
     safeguard: 'the watchdog',
-    file: /visit\.ts$/,
+    file: /worker\.ts$/,
     code: /this\.#watchdog \?\?= .*/,
     replacement: '',
     violation: /^7: /,

@@ -1,4 +1,4 @@
-import { serveClient, serveOwner } from '../../functions/kit/threads/serve.js';
+import { serveClient, serveOwner } from '../../functions/kit/durable/operations/serve.js';
 import { type Plan, TOOLS } from './app.js';
 import type { Cloud } from './cloud.js';
 import type { Scheduler } from './scheduler.js';

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { digest } from '../../functions/kit/common/ids.js';
-import { decode } from '../../functions/kit/threads/format.js';
+import { decode } from '../../functions/kit/durable/format/codec.js';
 import type { Scheduler } from './scheduler.js';
 
 const NEED_NO_LEASE = ['input', 'answered', 'retried', 'late'];

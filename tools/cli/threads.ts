@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { FlowHandle } from '../../functions/kit/firebase/flow-handle.js';
 import type { Message, Part } from '../../functions/kit/messages/message.js';
-import type { GetReply, ListReply, Reply } from '../../functions/kit/threads/protocol.js';
+import type { GetReply, ListReply, Reply } from '../../functions/kit/protocol/index.js';
 import { ToolError } from '../tool-error.js';
 import { addUserCommand, openApp, userOf } from './open-app.js';
 import { print } from './run-program.js';

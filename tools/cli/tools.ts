@@ -1,7 +1,7 @@
 import { text } from 'node:stream/consumers';
 import type { Command } from 'commander';
 import { withPlainSpaces } from '../../functions/kit/common/yaml-spaces.js';
-import type { DocumentListing, PutReply, ToolDocument } from '../../functions/kit/user-tools/protocol.js';
+import type { DocumentListing, PutReply, ToolDocument } from '../../functions/kit/protocol/user-tools.js';
 import type { UserTools } from '../../functions/kit/user-tools/user-tools.js';
 import { readText } from '../project/json-file.js';
 import { ToolError } from '../tool-error.js';

@@ -1,6 +1,6 @@
-import type { TimelineStep } from '../../functions/kit/flows/timeline.js';
+import type { TimelineStep } from '../../functions/kit/durable/state/timeline.js';
+import type { Answer } from '../../functions/kit/protocol/index.js';
 import type { JsonSchema } from '../../functions/kit/schema/schema.js';
-import type { Answer } from '../../functions/kit/threads/protocol.js';
 
 /** What the page asks of its local server, as `POST /api/<name>`. A deploy holds none of it. */
 export interface ConsoleApi extends AppApi {

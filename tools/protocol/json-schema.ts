@@ -4,7 +4,7 @@ import {
   listReplySchema,
   replySchema,
   requestSchema,
-} from '../../functions/kit/threads/protocol.js';
+} from '../../functions/kit/protocol/index.js';
 
 const metadata = z.record(z.string(), z.unknown()).optional();
 

@@ -1,4 +1,4 @@
-import type { Reply } from '../../functions/kit/threads/protocol.js';
+import type { Reply } from '../../functions/kit/protocol/index.js';
 import { type EmulatedProject, type SignedInUser, signIn } from '../emulators/sign-in.js';
 import { ToolError } from '../tool-error.js';
 import type { SampleShop } from './sample-shop.js';

@@ -1,12 +1,12 @@
 import { systemClock } from '../../functions/kit/common/clock.js';
 import { invalidArgument } from '../../functions/kit/common/errors.js';
 import { inTurn } from '../../functions/kit/common/in-turn.js';
+import { serveClient, serveOwner } from '../../functions/kit/durable/operations/serve.js';
+import { readOptions, type Settings, type ThreadOptions } from '../../functions/kit/durable/settings.js';
+import { MemoryStore } from '../../functions/kit/durable/storage/memory-store.js';
 import { FLOW_HANDLE, type FlowHandle } from '../../functions/kit/firebase/flow-handle.js';
 import type { FlowDefinition } from '../../functions/kit/flows/flow.js';
-import { MemoryStore } from '../../functions/kit/threads/memory-store.js';
-import type { Answer, Chunk, GetReply, Reply } from '../../functions/kit/threads/protocol.js';
-import { serveClient, serveOwner } from '../../functions/kit/threads/serve.js';
-import { readOptions, type Settings, type ThreadOptions } from '../../functions/kit/threads/settings.js';
+import type { Answer, Chunk, GetReply, Reply } from '../../functions/kit/protocol/index.js';
 import type { Untyped } from '../../functions/kit/tools/tool.js';
 import { memoryToolStore, withToolStore } from '../../functions/kit/user-tools/memory-store.js';
 import type { ToolStore } from '../../functions/kit/user-tools/store.js';

@@ -1,5 +1,5 @@
 import type { Firestore } from 'firebase-admin/firestore';
-import type { Answer, Reply } from '../threads/protocol.js';
+import type { Answer, Reply } from '../protocol/index.js';
 import { defaultFirestore, userDocument } from './firestore.js';
 import { handleOf } from './flow-handle.js';
 import type { FlowCallable } from './on-call-flow.js';

@@ -10,7 +10,7 @@ import {
 import { RekindleError, statusToCode } from '../common/errors.js';
 import { withoutUndefined } from '../common/json.js';
 import { logException, withLogFields } from '../common/log.js';
-import { escapeKeys, unescapeKeys } from '../common/reserved-keys.js';
+import { escapeKeys, unescapeKeys } from '../protocol/reserved-keys.js';
 
 export interface SignedInCaller {
   auth: { uid: string; token: Record<string, unknown> };

@@ -18,7 +18,7 @@ import type {
   ThreadStore,
   Version,
   Versioned,
-} from '../threads/store.js';
+} from '../durable/storage/store.js';
 import { userDocument } from './firestore.js';
 import { Payloads, SEGMENTS } from './payloads.js';
 

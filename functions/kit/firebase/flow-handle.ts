@@ -1,9 +1,9 @@
 import type { CallableOptions } from 'firebase-functions/https';
 import { invalidArgument } from '../common/errors.js';
-import type { Entry } from '../flows/entry.js';
+import type { Entry } from '../durable/format/journal.js';
+import type { AnyReply } from '../durable/operations/serve.js';
+import type { Task, TaskQueue, ThreadOptions } from '../durable/settings.js';
 import type { FlowDefinition } from '../flows/flow.js';
-import type { AnyReply } from '../threads/serve.js';
-import type { Task, TaskQueue, ThreadOptions } from '../threads/settings.js';
 
 // A shared symbol, as local tools load an app's bundle, which has a copy of the kit of its own.
 export const FLOW_HANDLE = Symbol.for('rekindle.flow');

@@ -1,3 +1,4 @@
+export type { FinishEvent, InterruptEvent, Limits } from '../durable/settings.js';
 export type {
   Answer,
   Chunk,
@@ -8,8 +9,7 @@ export type {
   Reply,
   RunError,
   RunStatus,
-} from '../threads/protocol.js';
-export type { FinishEvent, InterruptEvent, Limits } from '../threads/settings.js';
+} from '../protocol/index.js';
 export { eraseUser, type ResumeThreadOptions, resumeThread } from './admin.js';
 export { type FlowCallable, type FlowOptions, onCallFlow } from './on-call-flow.js';
 export { type FlowTasksOptions, onFlowTasks } from './on-flow-tasks.js';

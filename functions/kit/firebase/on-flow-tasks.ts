@@ -3,7 +3,7 @@ import { onTaskDispatched, type TaskQueueFunction, type TaskQueueOptions } from 
 import { invalidArgument } from '../common/errors.js';
 import { withoutUndefined } from '../common/json.js';
 import { log } from '../common/log.js';
-import type { Task, TaskQueue } from '../threads/settings.js';
+import type { Task, TaskQueue } from '../durable/settings.js';
 import { exportedName, resolveOption } from './endpoint.js';
 import { defaultApp } from './firestore.js';
 import { type FlowHandle, handleOf } from './flow-handle.js';

@@ -4,7 +4,7 @@ import { log } from '../common/log.js';
 import { traced } from '../common/trace.js';
 import { addUsage, NO_USAGE } from '../messages/usage.js';
 import type { ModelRequest, ModelResponse, ResolvedModel } from '../models/model.js';
-import type { ModelSlot } from '../steps/journal.js';
+import type { ModelSlot } from '../steps/step-runner.js';
 import type { ModelMiddleware } from './options.js';
 import type { TurnStream } from './turn-stream.js';
 

@@ -1,7 +1,7 @@
 import type { Message } from '../messages/message.js';
 import type { Schema } from '../schema/schema.js';
-import type { Group } from '../steps/journal.js';
 import type { Scope } from '../steps/scope.js';
+import type { Group } from '../steps/step-runner.js';
 import type { GenerateChunk, GenerateOptions } from './options.js';
 import type { Registry } from './registry.js';
 import type { Toolbox } from './toolbox.js';

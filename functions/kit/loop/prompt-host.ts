@@ -1,5 +1,5 @@
-import type { GroupName } from '../steps/journal.js';
 import type { Context } from '../steps/scope.js';
+import type { GroupName } from '../steps/step-runner.js';
 import type { GenerateOptions } from './options.js';
 import type { GenerateResponse, GenerateStream } from './response.js';
 

@@ -1,6 +1,6 @@
 import { type Message, type ToolRequestPart, textOf, toolRequestsOf } from '../messages/message.js';
 import type { Usage } from '../messages/usage.js';
-import type { Turn } from '../steps/journal.js';
+import type { Turn } from '../steps/step-runner.js';
 import type { Untyped } from '../tools/tool.js';
 import type { GenerateChunk } from './options.js';
 

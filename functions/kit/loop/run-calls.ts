@@ -11,8 +11,8 @@ import {
   toolRequestsOf,
 } from '../messages/message.js';
 import type { Call } from '../steps/call.js';
-import type { SettledCall } from '../steps/journal.js';
 import { toResponsePart } from '../steps/outcome.js';
+import type { SettledCall } from '../steps/step-runner.js';
 import { toolAction } from '../tools/tool-action.js';
 import { describeCall, matchToRequests, withoutMarks } from './history.js';
 import type { Loop } from './loop.js';

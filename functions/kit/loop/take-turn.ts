@@ -5,8 +5,8 @@ import { type Message, type Part, toolRequestsOf } from '../messages/message.js'
 import { DEFAULT_HISTORY_TOKENS } from '../messages/tokens.js';
 import { addUsage, NO_USAGE } from '../messages/usage.js';
 import type { ModelRequest, ResolvedModel, ToolChoice } from '../models/model.js';
-import type { ModelSlot, TextListener, Turn } from '../steps/journal.js';
 import { currentScope, runInScope } from '../steps/scope.js';
+import type { ModelSlot, TextListener, Turn } from '../steps/step-runner.js';
 import { callModel } from './call-model.js';
 import { fitHistory } from './fit-history.js';
 import type { Loop } from './loop.js';

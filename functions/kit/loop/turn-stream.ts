@@ -1,5 +1,5 @@
 import { type Part, textOf } from '../messages/message.js';
-import type { TextListener } from '../steps/journal.js';
+import type { TextListener } from '../steps/step-runner.js';
 
 /** Carries one model turn to the caller's `onChunk` and to a streaming client, each part once. */
 export class TurnStream {

@@ -1,8 +1,8 @@
 import type { GenerateOptions } from '../loop/options.js';
 import type { PromptHost } from '../loop/prompt-host.js';
 import type { TypedSchema } from '../schema/schema.js';
-import type { GroupName } from '../steps/journal.js';
 import { currentScope } from '../steps/scope.js';
+import type { GroupName } from '../steps/step-runner.js';
 import type { Parsed, Untyped } from '../tools/tool.js';
 import { type Definition, toDefinition } from './definition.js';
 import type { Prompt, PromptConfig, PromptInput } from './prompt.js';

@@ -1,9 +1,9 @@
 import { RekindleError } from '../common/errors.js';
 import { logException } from '../common/log.js';
 import type { Attempt, Attempted } from './call.js';
-import type { SettledCall } from './journal.js';
 import type { Outcome } from './outcome.js';
 import { recordError, reviveError } from './recorded-error.js';
+import type { SettledCall } from './step-runner.js';
 
 /** What it means that a call's code threw. */
 export function afterThrow(name: string, error: unknown, { scope }: Attempt): Attempted {

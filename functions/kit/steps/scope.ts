@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { linkAbort } from '../common/abort.js';
-import type { Journal } from './journal.js';
-import { memoryJournal } from './memory-journal.js';
+import { memoryJournal } from './memory-runner.js';
+import type { Journal } from './step-runner.js';
 
 export interface Auth {
   uid: string;

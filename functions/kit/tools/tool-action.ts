@@ -7,7 +7,7 @@ import type { Part } from '../messages/message.js';
 import type { Checked } from '../schema/schema.js';
 import { afterThrow, unusableResult } from '../steps/attempt.js';
 import type { Action, Attempt, Attempted, ReadyCall } from '../steps/call.js';
-import { memoryJournal } from '../steps/memory-journal.js';
+import { memoryJournal } from '../steps/memory-runner.js';
 import type { Outcome } from '../steps/outcome.js';
 import { type Context, runInScope } from '../steps/scope.js';
 import type { MultipartResult, ToolContext, ToolDefinition, ToolFunction } from './tool.js';

@@ -1,6 +1,6 @@
 import { invalidArgument, RekindleError } from '../common/errors.js';
 import { isRecord } from '../common/json.js';
-import type { OpenApiImport, SecretInput, ToolDocument, ToolKind } from './protocol.js';
+import type { OpenApiImport, SecretInput, ToolDocument, ToolKind } from '../protocol/user-tools.js';
 import type { UserTools } from './user-tools.js';
 
 const FIELDS = new Map([

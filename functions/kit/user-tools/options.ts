@@ -1,8 +1,8 @@
 import { invalidArgument } from '../common/errors.js';
 import { withoutUndefined } from '../common/json.js';
+import type { ToolKind } from '../protocol/user-tools.js';
 import type { CatalogTool } from './catalog.js';
 import { type AllowHosts, type HostRule, parseAllowHosts } from './network/allow-hosts.js';
-import type { ToolKind } from './protocol.js';
 import type { ToolStore } from './store.js';
 
 export interface UserToolLimits {

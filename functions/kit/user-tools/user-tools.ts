@@ -1,10 +1,10 @@
 import { RekindleError } from '../common/errors.js';
+import type * as wire from '../protocol/user-tools.js';
 import { currentScope } from '../steps/scope.js';
 import type { Tool } from '../tools/tool.js';
 import { isDocumentId, parseName } from './documents/names.js';
 import { overridingToolStore } from './memory-store.js';
 import { type Account, type ToolOptions, toPolicy } from './options.js';
-import type * as wire from './protocol.js';
 import type { Rotation } from './secrets/manage.js';
 import type { ToolStore } from './store.js';
 

@@ -3,11 +3,11 @@ import { setTimeout } from 'node:timers/promises';
 import { type Flow, type Message, type ModelMiddleware, rekindle } from 'rekindle';
 import { googleAI } from 'rekindle/gemini';
 import { systemClock } from '../../../functions/kit/common/clock.js';
-import { MemoryStore } from '../../../functions/kit/threads/memory-store.js';
-import type { Reply } from '../../../functions/kit/threads/protocol.js';
-import { serveClient } from '../../../functions/kit/threads/serve.js';
-import { readOptions } from '../../../functions/kit/threads/settings.js';
-import type { Change } from '../../../functions/kit/threads/store.js';
+import { serveClient } from '../../../functions/kit/durable/operations/serve.js';
+import { readOptions } from '../../../functions/kit/durable/settings.js';
+import { MemoryStore } from '../../../functions/kit/durable/storage/memory-store.js';
+import type { Change } from '../../../functions/kit/durable/storage/store.js';
+import type { Reply } from '../../../functions/kit/protocol/index.js';
 import { ANSWER, API_KEY, BASE_URL, type Definition, MODEL, PROMPT } from '../contenders/contender.js';
 
 // Durable runs on the memory store, at one size and at ten times it.

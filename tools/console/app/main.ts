@@ -1,6 +1,7 @@
 // Holds the app's code in a process of its own, so that a crash or a rebuild never touches the console.
+
+import { timelineOf } from '../../../functions/kit/durable/state/timeline.js';
 import type { FlowHandle } from '../../../functions/kit/firebase/flow-handle.js';
-import { timelineOf } from '../../../functions/kit/flows/timeline.js';
 import type { AppApi } from '../api.js';
 import type { AppReply, AppRequest } from '../app-process.js';
 import { type AppExports, loadExports } from './exports.js';

@@ -1,6 +1,6 @@
 import * as z from 'zod';
+import type { ToolAuth } from '../../protocol/user-tools.js';
 import { isHeaderValue, isSettableHeader } from '../network/headers.js';
-import type { ToolAuth } from '../protocol.js';
 import { choice, fields, flag, listOf, text } from './fields.js';
 import { isName, NAME_RULE, tidyName } from './names.js';
 

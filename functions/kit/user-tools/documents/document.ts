@@ -1,10 +1,10 @@
 import * as z from 'zod';
 import { invalidArgument } from '../../common/errors.js';
 import { isRecord } from '../../common/json.js';
+import type { ToolKind } from '../../protocol/user-tools.js';
 import { templateProblem } from '../http/url-template.js';
 import { isHeaderValue, isSettableHeader } from '../network/headers.js';
 import { KINDS } from '../options.js';
-import type { ToolKind } from '../protocol.js';
 import { authSchema } from './auth.js';
 import * as typed from './fields.js';
 

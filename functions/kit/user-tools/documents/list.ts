@@ -1,7 +1,7 @@
 import { withoutUndefined } from '../../common/json.js';
 import { toJson } from '../../common/to-json.js';
+import type * as wire from '../../protocol/user-tools.js';
 import type { Account } from '../options.js';
-import type * as wire from '../protocol.js';
 import { type Loaded, loadDocuments } from './load.js';
 import { replyOf } from './save.js';
 

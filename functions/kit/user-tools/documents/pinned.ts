@@ -1,9 +1,9 @@
 import { promisify } from 'node:util';
 import { gunzip, gzip } from 'node:zlib';
 import { invalidArgument } from '../../common/errors.js';
+import type { SkippedTool, ToolAuth } from '../../protocol/user-tools.js';
 import type { JsonSchema } from '../../schema/schema.js';
 import type { Endpoint } from '../http/endpoint.js';
-import type { SkippedTool, ToolAuth } from '../protocol.js';
 
 export interface PinnedTool {
   name: string;

@@ -1,7 +1,7 @@
 import { invalidArgument, RekindleError } from '../../common/errors.js';
 import { toJson } from '../../common/to-json.js';
+import type { PutReply } from '../../protocol/user-tools.js';
 import type { Account } from '../options.js';
-import type { PutReply } from '../protocol.js';
 import type { Fields } from '../store.js';
 import { buildTool, checkDocumentUrl, isSet } from './build-tools.js';
 import { type Document, type DocumentOf, kindOf, parseDocument } from './document.js';

@@ -1,4 +1,4 @@
-import type { ImportReply, ToolAuth } from '../protocol.js';
+import type { ImportReply, ToolAuth } from '../../protocol/user-tools.js';
 import { urlOf } from './build-tools.js';
 import type { Loaded } from './load.js';
 import type { PinnedOperation } from './pinned.js';

@@ -1,12 +1,12 @@
 import { STATUS_CODES } from 'node:http';
 import { failedPrecondition, RekindleError } from '../../common/errors.js';
 import type { Json } from '../../common/json.js';
+import type { ToolAuth } from '../../protocol/user-tools.js';
 import type { ToolContext } from '../../tools/tool.js';
 import { withDeadline } from '../network/deadline.js';
 import { type Exchanged, exchange, isRead } from '../network/exchange.js';
 import { readText } from '../network/send.js';
 import type { Account } from '../options.js';
-import type { ToolAuth } from '../protocol.js';
 import { type Credentials, readCredentials } from '../secrets/credentials.js';
 import { redactError, redactJson } from '../secrets/redact.js';
 import { buildRequest } from './build-request.js';

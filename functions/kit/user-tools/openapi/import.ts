@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { invalidArgument, RekindleError } from '../../common/errors.js';
 import { isRecord, withoutUndefined } from '../../common/json.js';
+import type { ImportReply } from '../../protocol/user-tools.js';
 import { authSchema } from '../documents/auth.js';
 import { checkDocumentUrl } from '../documents/build-tools.js';
 import { type DocumentOf, parseDocument } from '../documents/document.js';
@@ -11,7 +12,6 @@ import { secretsOf } from '../documents/secrets-of.js';
 import { checkUrl } from '../network/allow-hosts.js';
 import type { Account } from '../options.js';
 import { pacer } from '../pacer.js';
-import type { ImportReply } from '../protocol.js';
 import { listOperations } from './list-operations.js';
 import { pinOperation } from './operation.js';
 import { asList, asNode, asString, type Node, parseApi } from './parse.js';

@@ -1,7 +1,7 @@
 import { invalidArgument, RekindleError } from '../../common/errors.js';
 import { isRecord } from '../../common/json.js';
+import type { SkippedTool } from '../../protocol/user-tools.js';
 import { METHODS } from '../documents/document.js';
-import type { SkippedTool } from '../protocol.js';
 import type { Operation } from './operation.js';
 import { type Api, asNode, asString } from './parse.js';
 

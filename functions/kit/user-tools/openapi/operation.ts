@@ -1,9 +1,9 @@
 import { RekindleError } from '../../common/errors.js';
 import { toJson } from '../../common/to-json.js';
+import type { ToolAuth } from '../../protocol/user-tools.js';
 import { type JsonSchema, toSchema } from '../../schema/schema.js';
 import type { PinnedOperation } from '../documents/pinned.js';
 import { templateProblem } from '../http/url-template.js';
-import type { ToolAuth } from '../protocol.js';
 import { Arguments } from './arguments.js';
 import { addBody } from './body.js';
 import { addParameters, addPath, parametersOf } from './parameters.js';

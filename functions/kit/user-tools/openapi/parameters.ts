@@ -1,6 +1,6 @@
+import type { ToolAuth } from '../../protocol/user-tools.js';
 import type { Parameter } from '../http/endpoint.js';
 import { isSettableHeader } from '../network/headers.js';
-import type { ToolAuth } from '../protocol.js';
 import type { Arguments } from './arguments.js';
 import { type Api, asFlag, asList, asNode, asString, type Node, unusable } from './parse.js';
 import type { Converter } from './schema.js';

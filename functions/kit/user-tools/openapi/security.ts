@@ -1,6 +1,6 @@
+import type { ToolAuth } from '../../protocol/user-tools.js';
 import { MAX_AUTHS } from '../documents/auth.js';
 import { isHeaderValue, isSettableHeader } from '../network/headers.js';
-import type { ToolAuth } from '../protocol.js';
 import { type Api, asList, asNode, asString, type Node } from './parse.js';
 
 /**

@@ -1,7 +1,7 @@
 import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from 'node:crypto';
 import { failedPrecondition } from '../../common/errors.js';
+import type { OAuthGrant } from '../../protocol/user-tools.js';
 import type { Account } from '../options.js';
-import type { OAuthGrant } from '../protocol.js';
 import type { SealedSecret } from '../store.js';
 
 export interface SecretContent {

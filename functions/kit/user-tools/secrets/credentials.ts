@@ -1,8 +1,8 @@
 import { failedPrecondition } from '../../common/errors.js';
+import type { ToolAuth } from '../../protocol/user-tools.js';
 import { isHeaderValue } from '../network/headers.js';
 import type { Outgoing } from '../network/send.js';
 import type { Account } from '../options.js';
-import type { ToolAuth } from '../protocol.js';
 import type { SecretContent } from './cipher.js';
 import { withAccessToken } from './oauth.js';
 import { type Redact, redactor } from './redact.js';

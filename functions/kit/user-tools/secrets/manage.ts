@@ -1,11 +1,11 @@
 import * as z from 'zod';
 import { invalidArgument, RekindleError } from '../../common/errors.js';
+import type { SecretListing } from '../../protocol/user-tools.js';
 import { choice, fields, parseFields, text, webUrl } from '../documents/fields.js';
 import { loadDocuments } from '../documents/load.js';
 import { secretsOf } from '../documents/secrets-of.js';
 import { checkUrl } from '../network/allow-hosts.js';
 import type { Account } from '../options.js';
-import type { SecretListing } from '../protocol.js';
 import { hasNewestKey, seal, unseal } from './cipher.js';
 
 const secretText = text(16_384).refine((value) => !/[\p{Cc}\p{Cs}]/u.test(value), 'must be one line of text');

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import { failedPrecondition, RekindleError } from '../../common/errors.js';
+import type { OAuthGrant } from '../../protocol/user-tools.js';
 import { withDeadline } from '../network/deadline.js';
 import { readText, send } from '../network/send.js';
 import type { Account } from '../options.js';
-import type { OAuthGrant } from '../protocol.js';
 import type { StoredSecret } from '../store.js';
 import { type SecretContent, seal, unseal } from './cipher.js';
 

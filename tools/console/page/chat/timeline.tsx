@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import type { UseFlow } from 'rekindle/react';
-import type { TimelineStep } from '../../../../functions/kit/flows/timeline.js';
+import type { TimelineStep } from '../../../../functions/kit/durable/state/timeline.js';
 import type { ThreadAddress } from '../../api.js';
 import { ask } from '../local-api.js';
 import { Badge, duration, Empty, Json, Pending } from '../parts.js';

@@ -1,5 +1,5 @@
+import type { ToolKind, ToolListReply } from '../../../../functions/kit/protocol/user-tools.js';
 import type { JsonSchema } from '../../../../functions/kit/schema/schema.js';
-import type { ToolKind, ToolListReply } from '../../../../functions/kit/user-tools/protocol.js';
 
 const text = (title: string, example?: string, description?: string): JsonSchema => ({
   type: 'string',

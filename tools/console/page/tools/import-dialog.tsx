@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from 'react';
 import type { ToolsClient } from 'rekindle/client';
-import type { ImportReply, OpenApiImport } from '../../../../functions/kit/user-tools/protocol.js';
+import type { ImportReply, OpenApiImport } from '../../../../functions/kit/protocol/user-tools.js';
 import { SchemaForm } from '../forms/schema-form.js';
 import { Dialog, Json } from '../parts.js';
 

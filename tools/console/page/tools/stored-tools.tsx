@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from 'react';
 import { toolsClient } from 'rekindle/client';
-import type { DocumentListing } from '../../../../functions/kit/user-tools/protocol.js';
+import type { DocumentListing } from '../../../../functions/kit/protocol/user-tools.js';
 import type { FunctionInfo, ToolInfo } from '../../api.js';
 import { Alert, Empty, Pending } from '../parts.js';
 import type { Caller } from '../shell/sign-in.js';

@@ -1,0 +1,100 @@
+import { failedPrecondition, invalidArgument, RekindleError } from '../../common/errors.js';
+import { digest } from '../../common/ids.js';
+import { toJson } from '../../common/to-json.js';
+import type { Answer } from '../../protocol/index.js';
+import { toSchema } from '../../schema/schema.js';
+import type { RecordedAnswer } from '../format/journal.js';
+import { type OpenInterrupt, runNumberOf, type Thread } from '../format/thread.js';
+import { answer } from '../state/transitions.js';
+import { findRun } from '../storage/segments.js';
+import type { Visit } from '../worker/worker.js';
+
+/** Records `answers`, or throws and records none. A repeated answer changes nothing. */
+export async function applyAnswers(visit: Visit, thread: Thread, answers: Answer[]): Promise<Thread> {
+  let answered = thread;
+  for (const given of answers) {
+    const recorded = toRecorded(given, visit.settings.limits.maxResultBytes);
+    // Two denials agree, whatever their reasons.
+    const summary = digest(recorded.type === 'deny' ? 'deny' : recorded);
+    const interrupt = answered.run.interrupts.find(({ id }) => id === given.id);
+    if (!interrupt) {
+      await requireRepeat(visit, answered, given.id, summary);
+      continue;
+    }
+    await checkFits(interrupt, recorded, visit.caller === undefined);
+    const isUnedited = recorded.type === 'approve' && digest(recorded.input) === digest(interrupt.input);
+    answered = answer(
+      answered,
+      interrupt,
+      isUnedited ? { ...recorded, input: undefined } : recorded,
+      summary,
+      visit.now,
+    );
+  }
+  return answered;
+}
+
+function toRecorded(
+  { id, approve, input, metadata, reason, output }: Answer,
+  maxBytes: number,
+): RecordedAnswer {
+  const json = (value: unknown) =>
+    value === undefined ? undefined : toJson(value, `The answer to ${id}`, maxBytes);
+  const isBare = input === undefined && metadata === undefined;
+  if (approve === undefined && output !== undefined && isBare)
+    return { type: 'output', output: json(output) ?? null };
+  if (approve === true && (output ?? null) === null)
+    return { type: 'approve', input: json(input), metadata: json(metadata) };
+  if (approve === false && (output ?? null) === null) return { type: 'deny', reason };
+  throw invalidArgument('invalid-answer', `The answer to ${id} needs either \`approve\` or \`output\`.`);
+}
+
+async function requireRepeat(visit: Visit, thread: Thread, id: string, summary: string): Promise<void> {
+  const { answers = {} } = (await findRun(visit, thread, runNumberOf(id))) ?? {};
+  if (!Object.hasOwn(answers, id))
+    throw invalidArgument('unknown-interrupt', `This thread has no interrupt ${id}.`);
+  if (answers[id] === null) {
+    throw failedPrecondition(
+      'interrupt-closed',
+      `The interrupt ${id} has expired, or was closed by a cancel or a new input.`,
+    );
+  }
+  if (answers[id] !== summary) {
+    throw failedPrecondition('already-answered', `The interrupt ${id} was already answered differently.`);
+  }
+}
+
+async function checkFits(interrupt: OpenInterrupt, given: RecordedAnswer, isServer: boolean): Promise<void> {
+  const { id, approver, question } = interrupt;
+  const { kind } = question;
+  if (!isServer && (approver === 'server' || (kind === 'uncertain' && given.type === 'output'))) {
+    const message = `Only the server may give this answer to ${id}.`;
+    throw new RekindleError({ status: 'PERMISSION_DENIED', reason: 'server-only', message });
+  }
+  const misfit = (field: string): RekindleError =>
+    invalidArgument('invalid-answer', `The interrupt ${id} is of kind ${kind}, and takes no \`${field}\`.`);
+  if (given.type === 'output') {
+    if (kind === 'approval') throw misfit('output');
+    await checkSchema(interrupt, 'output', given.output);
+  }
+  if (given.type !== 'approve') return;
+  if (given.metadata !== undefined && kind !== 'input') throw misfit('metadata');
+  if (given.input === undefined) return;
+  if (kind !== 'approval') throw misfit('input');
+  await checkSchema(interrupt, 'input', given.input);
+}
+
+/** A first check, while the caller can still correct it. The tool's own schema has the last word when the run goes on. */
+async function checkSchema(interrupt: OpenInterrupt, field: string, value: unknown): Promise<void> {
+  const { id, schema } = interrupt;
+  let checker: ReturnType<typeof toSchema>;
+  try {
+    checker = toSchema(undefined, schema, 'The schema', { untrusted: interrupt.untrusted });
+  } catch {
+    // A schema library may describe itself in keywords that are not enforced here.
+    return;
+  }
+  const checked = await checker?.check(value);
+  if (checked && !checked.ok)
+    throw invalidArgument('invalid-answer', `Invalid ${field} for ${id}: ${checked.problems}.`);
+}

@@ -1,0 +1,59 @@
+import type { Clock } from '../../common/clock.js';
+import type { Json } from '../../common/json.js';
+import type { Usage } from '../../messages/usage.js';
+import type { ThreadHistory } from '../../steps/step-runner.js';
+import type { Entry } from '../format/journal.js';
+import type { Asking } from './open-step.js';
+
+export type RunChunk =
+  | { type: 'text'; text: string }
+  | { type: 'reset'; length: number }
+  | { type: 'data'; data: Json }
+  | {
+      type: 'tool';
+      id: string;
+      name: string;
+      state: 'running' | 'done' | 'failed' | 'denied';
+      input?: unknown;
+      output?: unknown;
+    };
+
+/** Why an execution of the flow's function ended. */
+export type Stop =
+  | { type: 'done'; output?: Json }
+  | { type: 'failed'; error: unknown }
+  | { type: 'paused'; askings: Asking[] }
+  | { type: 'out-of-time' }
+  /** The run was cancelled, or another worker has it. */
+  | { type: 'lost' };
+
+export interface TimeLimits {
+  /** When this worker must stop. */
+  deadline: number;
+  /** What it had when its request arrived. */
+  allowedMs: number;
+  /** The most that any worker of this flow gets. */
+  longestAllowedMs: number;
+}
+
+/** What a durable run needs from the worker that holds its lease. */
+export interface RunHost {
+  readonly runId: string;
+  readonly clock: Clock;
+  readonly time: TimeLimits;
+  readonly maxResultBytes: number;
+  readonly history: ThreadHistory;
+  /** Absent when no client is streaming. */
+  readonly send?: (chunk: RunChunk) => void;
+  /** Queues an entry for the next commit. */
+  add(entry: Entry): void;
+  /** Stores the queued entries. False, for good, once the lease is lost. */
+  commit(): Promise<boolean>;
+  /** Commits, and is true only if a side effect may begin right now. */
+  commitBeforeEffect(): Promise<boolean>;
+  /** Stores a call's result, with or without the lease. Never rejects. */
+  commitLate(entry: Entry): Promise<void>;
+  /** Throws when the user's tokens are used up. */
+  beforeModelCall(): Promise<void>;
+  spend(usage: Usage): void;
+}

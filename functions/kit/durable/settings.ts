@@ -1,0 +1,140 @@
+import type { Clock } from '../common/clock.js';
+import { invalidArgument } from '../common/errors.js';
+import { withoutUndefined } from '../common/json.js';
+import { MAX_RESULT_BYTES } from '../common/to-json.js';
+import type { FlowDefinition } from '../flows/flow.js';
+import type { FlowRequest, Interrupt, Reply } from '../protocol/index.js';
+import type { ThreadStore } from './storage/store.js';
+
+/** Per user, across all flows and instances. `Infinity` lifts a limit. */
+export interface Limits {
+  /** Default 60. A repeated `requestId` is not counted. */
+  startsPerMinute: number;
+  /** Default 2,000,000, in a UTC day. */
+  tokensPerDay: number;
+  /** A run's input, as JSON. Default 10 MiB. */
+  maxInputBytes: number;
+  /** A call's result or an answer, as JSON. Default 5 MiB. */
+  maxResultBytes: number;
+}
+
+export interface InterruptEvent {
+  /** The same each time this event is delivered. */
+  key: string;
+  uid: string;
+  threadId: string;
+  runId: string;
+  interrupt: Interrupt;
+}
+
+export type FinishEvent<Output = unknown> = Reply<Output> & { key: string; uid: string };
+
+export interface ThreadOptions<Output = unknown> {
+  /** How long after a worker dies its run can be taken over. Default 20. */
+  leaseSeconds?: number;
+  limits?: Partial<Limits>;
+  /** How long a thread is kept after its last change. Default 30 days. */
+  threadTtlSeconds?: number;
+  /** After this an interrupt counts as denied. Default 7 days. */
+  interruptTtlSeconds?: number;
+  /** Called for every request of a client. Anything but `true` is `permission-denied`. */
+  authorize?(
+    auth: { uid: string; token: Record<string, unknown> },
+    request: FlowRequest,
+  ): boolean | Promise<boolean>;
+  /** Called at least once for each interrupt that is still open, after the pause is stored. */
+  onInterrupt?(event: InterruptEvent): unknown;
+  /** Called at least once when a run is done, has failed or was cancelled. */
+  onFinish?(event: FinishEvent<Output>): unknown;
+}
+
+/** Asks for a look at a thread, by a worker that needs no client. */
+export interface Task {
+  flow: string;
+  uid: string;
+  threadId: string;
+  /** The worker that it watches. */
+  worker: string;
+  notBefore: number;
+  /** A commit of that worker may yet land on the thread as of `updatedAt`, up to the time `until`. */
+  pending?: { updatedAt: number; until: number };
+}
+
+export interface TaskQueue {
+  /** The timeout of the function that runs tasks. */
+  readonly timeoutSeconds: number;
+  enqueue(task: Task): Promise<void>;
+}
+
+/** Lets reads that the flow will need overlap with the commit that claims its run. */
+export interface Prefetch {
+  begin(uid: string): void;
+  /** A call is about to run, and may change what was read. */
+  forget(): void;
+  /** The flow's function has stopped. */
+  end(): void;
+}
+
+export interface Platform {
+  store: ThreadStore;
+  clock: Clock;
+  /** The timeout of the function that serves clients. */
+  timeoutSeconds: number;
+  tasks?: TaskQueue;
+  prefetch?: Prefetch;
+  /** Lets one user's starts in this process take turns, where they would otherwise keep beating each other to the budget. */
+  inTurn?<T>(uid: string, work: () => Promise<T>): Promise<T>;
+}
+
+export interface Settings extends Platform, Pick<ThreadOptions, 'authorize' | 'onInterrupt' | 'onFinish'> {
+  flow: FlowDefinition;
+  limits: Limits;
+  leaseMs: number;
+  threadTtlMs: number;
+  interruptTtlMs: number;
+}
+
+const DAY_SECONDS = 86_400;
+const LONGEST_TTL_SECONDS = 36_500 * DAY_SECONDS;
+const DEFAULT_LIMITS: Limits = {
+  startsPerMinute: 60,
+  tokensPerDay: 2_000_000,
+  maxInputBytes: 10 * 1024 * 1024,
+  maxResultBytes: MAX_RESULT_BYTES,
+};
+
+export function readOptions(options: ThreadOptions): Omit<Settings, keyof Platform | 'flow'> {
+  const {
+    leaseSeconds = 20,
+    threadTtlSeconds = 30 * DAY_SECONDS,
+    interruptTtlSeconds = 7 * DAY_SECONDS,
+  } = options;
+  const limits = { ...DEFAULT_LIMITS, ...withoutUndefined(options.limits ?? {}) };
+  for (const [name, value] of Object.entries({
+    leaseSeconds,
+    threadTtlSeconds,
+    interruptTtlSeconds,
+    ...limits,
+  })) {
+    if (typeof value === 'number' && value > 0) continue;
+    throw invalidArgument('invalid-option', `${name} must be a number above 0.`);
+  }
+  const unknown = Object.keys(limits).find((name) => !(name in DEFAULT_LIMITS));
+  if (unknown) {
+    throw invalidArgument(
+      'invalid-option',
+      `There is no limit "${unknown}". Use: ${Object.keys(DEFAULT_LIMITS).join(', ')}.`,
+    );
+  }
+  const toMs = (...seconds: number[]): number => Math.round(Math.min(...seconds, LONGEST_TTL_SECONDS) * 1000);
+  const { authorize, onInterrupt, onFinish } = options;
+  return {
+    limits,
+    leaseMs: toMs(leaseSeconds),
+    threadTtlMs: toMs(threadTtlSeconds),
+    interruptTtlMs: toMs(interruptTtlSeconds, threadTtlSeconds),
+    authorize,
+    onInterrupt,
+    onFinish,
+  };
+}

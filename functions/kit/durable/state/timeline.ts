@@ -1,0 +1,63 @@
+import type { Json } from '../../common/json.js';
+import { textOf, toolRequestsOf } from '../../messages/message.js';
+import type { Usage } from '../../messages/usage.js';
+import type { Entry } from '../format/journal.js';
+import { parseKey } from '../format/step-key.js';
+
+/** One step of a run, for a developer's eyes. Local tools use this; no deployed function does. */
+export interface TimelineStep {
+  key: string;
+  kind: 'model' | 'tool' | 'run';
+  /** The tool, the `ai.run` step or the model. */
+  name: string;
+  /** How many calls it is nested in. */
+  depth: number;
+  state: 'waiting' | 'interrupted' | 'running' | 'done' | 'failed';
+  /** When its last attempt began. */
+  startedAt: number;
+  endedAt?: number;
+  input?: Json;
+  output?: Json;
+  error?: string;
+  usage?: Usage;
+}
+
+export function timelineOf(entries: readonly Entry[]): TimelineStep[] {
+  const steps = new Map<string, TimelineStep>();
+  const inputs = new Map<string | undefined, unknown>();
+
+  for (const entry of entries) {
+    const { key, at } = entry;
+    if (entry.type === 'reached') {
+      const { kind, name } = parseKey(key);
+      const depth = key.split('/').filter((segment) => /^(model|tool|run):/.test(segment)).length - 1;
+      const input = (entry.input ?? inputs.get(entry.ref)) as Json | undefined;
+      const state = kind === 'model' ? 'running' : 'waiting';
+      steps.set(key, { key, kind: kind as TimelineStep['kind'], name, depth, state, startedAt: at, input });
+    }
+    const step = steps.get(key);
+    if (!step) continue;
+    if (entry.type === 'started') Object.assign(step, { state: 'running', startedAt: at });
+    if (entry.type === 'asked' || entry.type === 'parked') step.state = 'interrupted';
+    if (entry.type === 'answered') Object.assign(step, { state: 'waiting', startedAt: at });
+    if (entry.type !== 'ended' && entry.type !== 'late') continue;
+
+    const {
+      turn,
+      outcome,
+      error = outcome?.error,
+    } = entry.type === 'ended' ? entry.result : { outcome: entry.outcome };
+    for (const { toolRequest } of toolRequestsOf(turn?.message))
+      inputs.set(toolRequest.ref, toolRequest.input);
+    Object.assign(step, {
+      state: error ? 'failed' : 'done',
+      endedAt: at,
+      name: turn?.model ?? step.name,
+      input: outcome?.editedInput ?? step.input,
+      output: turn ? textOf(turn.message?.content ?? []) : outcome?.output,
+      error: error?.message,
+      usage: turn?.usage,
+    });
+  }
+  return [...steps.values()];
+}

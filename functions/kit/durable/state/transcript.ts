@@ -1,0 +1,59 @@
+import {
+  type Message,
+  type ToolResponsePart,
+  toolRequestsOf,
+  toolResponsesOf,
+} from '../../messages/message.js';
+import { denied, notRun, type Outcome, toResponsePart, unconfirmed } from '../../steps/outcome.js';
+import { parentOf } from '../format/step-key.js';
+import type { Records, StepRecord } from './records.js';
+
+/**
+ * What a run adds to its thread's history, read from the journal alone, so that it is right whatever
+ * ended the run. Once the run `isOver`, every call has a result.
+ */
+export function transcript(records: Records, isOver: boolean): Message[] {
+  const sends = new Map<string, Message[]>();
+  const calls = new Map<string | undefined, StepRecord | undefined>();
+  const given = new Map<string | undefined, ToolResponsePart>();
+
+  for (const entry of records.entries) {
+    if (entry.type === 'noted') {
+      const said = entry.messages.filter((message) => message.role !== 'tool');
+      sends.set(entry.key, [...(sends.get(entry.key) ?? []), ...said]);
+      for (const part of entry.messages.flatMap(toolResponsesOf)) given.set(part.toolResponse.ref, part);
+    }
+    const send = sends.get(parentOf(entry.key));
+    if (send && entry.type === 'reached' && entry.ref) calls.set(entry.ref, records.step(entry.key));
+    if (entry.type === 'ended' && entry.result.turn?.message) send?.push(entry.result.turn.message);
+  }
+
+  function withResults(message: Message): Message[] {
+    const content = toolRequestsOf(message).flatMap(({ toolRequest }) => {
+      const record = calls.get(toolRequest.ref);
+      const outcome =
+        record?.result?.outcome ?? record?.late ?? (isOver ? closingOutcome(record) : undefined);
+      return given.get(toolRequest.ref) ?? (outcome ? toResponsePart(toolRequest, outcome) : []);
+    });
+    return content.length > 0 ? [message, { role: 'tool', content }] : [message];
+  }
+
+  return [...sends].flatMap(([key, messages], position) => {
+    const error = records.step(`${key}/model:#0`)?.result?.error;
+    const mayWorkLater = error?.reason !== undefined && error.retryable && position === sends.size - 1;
+    // A message that the model refused would fail every later request too.
+    return error && !mayWorkLater ? messages.map(markUnsent) : messages.flatMap(withResults);
+  });
+}
+
+/** Such a message is shown to the user, and never sent to the model. */
+export function markUnsent(message: Message): Message {
+  return { ...message, metadata: { ...message.metadata, unsent: true } };
+}
+
+function closingOutcome(record: StepRecord | undefined): Outcome {
+  const { given, started, editedInput, denied: denial } = record?.state ?? {};
+  if (given) return { output: given.output };
+  if (started) return { ...unconfirmed(), editedInput };
+  return denial ? denied(denial.reason) : notRun();
+}
