@@ -20,7 +20,9 @@ export async function startServer(handle = (_request, response) => json(response
   const seen = { requests: [], connections: 0 };
   const server = createServer(async (incoming, response) => {
     const { method, url, headers } = incoming;
-    const request = { method, url, headers, body: await text(incoming) };
+    const body = await text(incoming).catch(() => undefined);
+    if (body === undefined) return; // The connection was cut.
+    const request = { method, url, headers, body };
     seen.requests.push(request);
     handle(request, response);
   });
