@@ -1,34 +1,30 @@
-import { invalidArgument } from './errors.js';
+import { Allowance, MAX_DEPTH, tooDeep } from './allowance.js';
 import type { Json } from './json.js';
 
-export const MAX_DEPTH = 128;
 export const MAX_RESULT_BYTES = 5 * 1024 * 1024;
 
 /**
  * Turns any value into plain JSON: dates and Firestore timestamps into ISO text, maps into objects,
  * sets into lists, bytes into base64, a cycle into "[Circular]". Throws `too-large` or `too-deep`,
- * naming `what`, as soon as a limit is passed.
+ * naming `what`, as soon as a limit is passed. `limit` is a number of bytes or, for what an end user
+ * controls, an allowance of bytes and entries.
  */
-export function toJson(value: unknown, what: string, maxBytes: number = MAX_RESULT_BYTES): Json {
+export function toJson(value: unknown, what: string, limit: number | Allowance = MAX_RESULT_BYTES): Json {
   const ancestors = new Set<object>();
-  let bytes = 0;
-
-  function spend(amount: number): void {
-    bytes += amount;
-    if (bytes > maxBytes) throw invalidArgument('too-large', `${what} is larger than ${maxBytes} bytes.`);
-  }
+  const allowance = typeof limit === 'number' ? new Allowance({ maxBytes: limit }) : limit;
 
   function convert(original: unknown): Json | undefined {
     const plain = simplify(original);
     if (typeof plain !== 'object' || plain === null) {
       const scalar = convertScalar(plain);
-      spend(typeof scalar === 'string' ? Buffer.byteLength(scalar) + 2 : String(scalar).length);
+      allowance.spend(
+        what,
+        typeof scalar === 'string' ? Buffer.byteLength(scalar) + 2 : String(scalar).length,
+      );
       return scalar;
     }
     if (ancestors.has(original as object)) return '[Circular]';
-    if (ancestors.size >= MAX_DEPTH) {
-      throw invalidArgument('too-deep', `${what} is nested more than ${MAX_DEPTH} levels deep.`);
-    }
+    if (ancestors.size >= MAX_DEPTH) throw tooDeep(what);
     ancestors.add(original as object);
     const converted = Array.isArray(plain) ? convertList(plain) : convertFields(plain);
     ancestors.delete(original as object);
@@ -36,16 +32,17 @@ export function toJson(value: unknown, what: string, maxBytes: number = MAX_RESU
   }
 
   function convertList(list: unknown[]): Json {
-    spend(list.length + 1);
+    allowance.spend(what, list.length + 1, list.length);
     return Array.from(list, (item) => convert(item) ?? null);
   }
 
   function convertFields(fields: object): Json {
     const entries: [string, Json][] = [];
-    spend(1);
-    for (const [key, field] of Object.entries(fields)) {
-      spend(Buffer.byteLength(key) + 4);
-      const converted = convert(field);
+    const keys = Object.keys(fields);
+    allowance.spend(what, 1, keys.length);
+    for (const key of keys) {
+      allowance.spend(what, Buffer.byteLength(key) + 4);
+      const converted = convert((fields as Record<string, unknown>)[key]);
       if (converted !== undefined) entries.push([key, converted]);
     }
     return Object.fromEntries(entries);

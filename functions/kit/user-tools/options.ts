@@ -1,3 +1,4 @@
+import { MAX_ENTRIES } from '../common/allowance.js';
 import { invalidArgument } from '../common/errors.js';
 import { withoutUndefined } from '../common/json.js';
 import type { ToolKind } from '../protocol/user-tools.js';
@@ -16,6 +17,8 @@ export interface UserToolLimits {
   maxSecrets: number;
   /** The size of a response, after decompression. Default 2 MiB. */
   maxResponseBytes: number;
+  /** The fields and list items in a JSON response, at any depth. Default 200,000. */
+  maxResponseEntries?: number;
   /** The longest that a call may take. A document may set less. Default 30. */
   timeoutSeconds: number;
 }
@@ -47,7 +50,7 @@ export interface Policy {
   catalog: Map<string, CatalogTool>;
   kinds: readonly ToolKind[];
   secretKey(): string | undefined;
-  limits: UserToolLimits;
+  limits: Required<UserToolLimits>;
   resolveHost: ToolOptions['resolveHost'];
 }
 
@@ -60,12 +63,13 @@ export interface Account {
 
 export const KINDS: readonly ToolKind[] = ['http', 'client', 'catalog', 'openapi', 'mcp'];
 
-const DEFAULT_LIMITS: UserToolLimits = {
+const DEFAULT_LIMITS: Required<UserToolLimits> = {
   maxDocuments: 1000,
   maxTools: 5000,
   maxBytes: 16 * 1024 * 1024,
   maxSecrets: 100,
   maxResponseBytes: 2 * 1024 * 1024,
+  maxResponseEntries: MAX_ENTRIES,
   timeoutSeconds: 30,
 };
 

@@ -1,13 +1,11 @@
-import { setImmediate } from 'node:timers/promises';
 import { createContext, Script } from 'node:vm';
+import { nextTurn } from '../../common/pacer.js';
 
 const TIMEOUT_MS = 60;
 /** Enough for two full tries, as the first may run code that is still cold. */
 const MAX_CPU_MS = 100;
 const MAX_TRIES = 20;
 
-// One queue for all checks, so however many are waiting, a turn of the event loop runs one.
-let lastTurn: Promise<void> = Promise.resolve();
 let sandbox: { script: Script; context: { work?: () => unknown } } | undefined;
 
 /**
@@ -16,8 +14,7 @@ let sandbox: { script: Script; context: { work?: () => unknown } } | undefined;
  */
 export async function withinTimeLimit<T>(work: () => T): Promise<T | undefined> {
   for (let tries = 0, spentMs = 0; tries < MAX_TRIES && spentMs < MAX_CPU_MS; tries++) {
-    lastTurn = lastTurn.then(() => setImmediate());
-    await lastTurn;
+    await nextTurn();
     sandbox ??= { script: new Script('work()'), context: createContext({}) };
     sandbox.context.work = work;
     const before = process.cpuUsage();

@@ -1,4 +1,5 @@
 import { invalidArgument, RekindleError } from '../../common/errors.js';
+import { pacer } from '../../common/pacer.js';
 import type { SkippedTool } from '../../protocol/user-tools.js';
 import { dynamicTool } from '../../tools/create-tool.js';
 import type { Tool } from '../../tools/tool.js';
@@ -8,7 +9,6 @@ import { originOf } from '../http/url-template.js';
 import { mcpTool } from '../mcp/mcp-tool.js';
 import { checkUrl } from '../network/allow-hosts.js';
 import type { Account } from '../options.js';
-import { pacer } from '../pacer.js';
 import type { Document, DocumentOf } from './document.js';
 import type { Pinned, PinnedOperation } from './pinned.js';
 

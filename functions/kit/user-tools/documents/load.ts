@@ -1,9 +1,9 @@
 import { invalidArgument, RekindleError } from '../../common/errors.js';
 import { log, logException } from '../../common/log.js';
+import { pacer } from '../../common/pacer.js';
 import type { ToolKind } from '../../protocol/user-tools.js';
 import type { Tool } from '../../tools/tool.js';
 import type { Account } from '../options.js';
-import { pacer } from '../pacer.js';
 import type { StoredDocument } from '../store.js';
 import { type Built, buildSet, buildTool, checkDocumentUrl, isSet } from './build-tools.js';
 import { type Document, kindOf, parseDocument } from './document.js';

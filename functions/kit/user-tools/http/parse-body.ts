@@ -1,5 +1,5 @@
+import { MAX_DEPTH } from '../../common/allowance.js';
 import type { Json } from '../../common/json.js';
-import { MAX_DEPTH } from '../../common/to-json.js';
 
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { invalidArgument, RekindleError } from '../../common/errors.js';
 import { isRecord, withoutUndefined } from '../../common/json.js';
+import { pacer } from '../../common/pacer.js';
 import type { ImportReply } from '../../protocol/user-tools.js';
 import { authSchema } from '../documents/auth.js';
 import { checkDocumentUrl } from '../documents/build-tools.js';
@@ -11,7 +12,6 @@ import { replyOf, saveSet } from '../documents/save.js';
 import { secretsOf } from '../documents/secrets-of.js';
 import { checkUrl } from '../network/allow-hosts.js';
 import type { Account } from '../options.js';
-import { pacer } from '../pacer.js';
 import { listOperations } from './list-operations.js';
 import { pinOperation } from './operation.js';
 import { asList, asNode, asString, type Node, parseApi } from './parse.js';
