@@ -5,10 +5,11 @@ import { defineConfig } from 'vitest/config';
 const { paths } = JSON.parse(readFileSync('tsconfig.json', 'utf8')).compilerOptions;
 
 const testsIn = (folder: string) => [`test/${folder}/**/*.test.{ts,tsx}`];
-const withoutFirestore = [
-  ...testsIn('{simulation,types,kit/{common,flows,loop,messages,models,prompts,schema,steps,tools}}'),
-  'test/docs/samples.test.ts',
+const unit = [
+  ...testsIn('{api,types,kit/{common,durable,flows,loop,messages,models,prompts,schema,steps,tools}}'),
+  'test/docs/{errors,samples}.test.ts',
 ];
+const simulations = testsIn('{programs,simulation}');
 
 /** A project's global set-up runs only if one of its files does, so a unit test starts no emulator. */
 const project = (name: string, include: string[], options: object = {}) => ({
@@ -22,10 +23,11 @@ const firestore = {
 
 const projectsByMode: Record<string, ReturnType<typeof project>[]> = {
   test: [
-    project('unit', withoutFirestore),
+    project('unit', unit),
+    project('simulation', simulations),
     project('firestore', ['test/**/*.test.{ts,tsx}'], {
       ...firestore,
-      exclude: [...withoutFirestore, ...testsIn('{browser,live,package}'), '**/node_modules/**'],
+      exclude: [...unit, ...simulations, ...testsIn('{browser,live,package}'), '**/node_modules/**'],
     }),
   ],
   'browser-tests': [project('browser', testsIn('browser'), firestore)],

@@ -1,0 +1,53 @@
+import type { Report } from './report.js';
+
+/** Who makes a value: the owner's program, or Rekindle. Many types are made by both. */
+type Maker = 'program' | 'kit';
+
+/** What in `now` could stop a program that was written against `promised` from compiling. */
+export function findBreaks(promised: Report, now: Report): string[] {
+  const isMadeBy = makersIn(promised);
+  const breaks: string[] = [];
+  for (const [path, before] of promised) {
+    const slot = now.get(path);
+    const lost = [...before.types].filter((type) => !slot?.types.has(type));
+    if (!slot) {
+      breaks.push(`${path} is gone`);
+    } else if (lost.length > 0) {
+      breaks.push(`${path} is no longer ${lost.join(' | ')}`);
+    } else if (slot.optional !== before.optional && isMadeBy(path, slot.optional ? 'kit' : 'program')) {
+      breaks.push(`${path} is now ${slot.optional ? 'optional' : 'required'}`);
+    }
+  }
+  const hadMembers = new Set([...promised.keys()].map(ownerOf));
+  for (const [path, { optional }] of now) {
+    const owner = ownerOf(path);
+    const isAdded = owner && !promised.has(path) && hadMembers.has(owner);
+    if (isAdded && !optional && isMadeBy(path, 'program')) breaks.push(`${path} is new, and required`);
+  }
+  return breaks;
+}
+
+/** The object or function that a member, parameter or result belongs to. */
+function ownerOf(path: string): string | undefined {
+  return /^(.*)(\.[^.()[\]<>{}]+|\(\d*\))$/.exec(path)?.[1];
+}
+
+/** The kit makes its exported values, and each parameter on the way from one swaps the roles. */
+function makersIn(report: Report): (path: string, maker: Maker) => boolean {
+  const madeBy = { kit: new Set<string>(), program: new Set<string>() };
+  const isMadeBy = (path: string, maker: Maker): boolean => {
+    const root = path.replace(/[.([<{].*/, '');
+    const isSwapped = (path.match(/\(\d+\)/g) ?? []).length % 2 === 1;
+    const rootMaker = isSwapped === (maker === 'kit') ? 'program' : 'kit';
+    return root.startsWith('typeof ') ? rootMaker === 'kit' : madeBy[rootMaker].has(root);
+  };
+  for (let known = -1; known < madeBy.kit.size + madeBy.program.size; ) {
+    known = madeBy.kit.size + madeBy.program.size;
+    for (const [path, { types }] of report) {
+      for (const maker of ['kit', 'program'] as const) {
+        if (isMadeBy(path, maker)) for (const type of types) madeBy[maker].add(type);
+      }
+    }
+  }
+  return isMadeBy;
+}

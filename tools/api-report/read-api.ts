@@ -1,0 +1,177 @@
+import { resolve } from 'node:path';
+import { isParameterDeclaration } from 'typescript/ast/is';
+import {
+  API,
+  type Checker,
+  ObjectFlags,
+  type Signature,
+  SymbolFlags,
+  type Symbol as TsSymbol,
+  type Type,
+  TypeFlags,
+  type UnionType,
+} from 'typescript/sync';
+import { addSlot, type Report } from './report.js';
+
+const DISCRIMINANTS = ['op', 'type', 'kind'];
+
+/** Describes the entry points that a tsconfig's `paths` name. `earlier` is the report to line up with. */
+export function readApi(tsconfig: string, earlier: Report = new Map()): Report {
+  const api = new API();
+  try {
+    const project = api.createSnapshot({ openProjects: [tsconfig] }).getConfiguredProject(tsconfig);
+    if (!project) throw new Error(`${tsconfig} could not be opened.`);
+    const { checker, program } = project;
+    const reader = new ApiReader(checker, earlier);
+    for (const [entry, [file = '']] of Object.entries(program.getCompilerOptions().paths ?? {})) {
+      const module = checker.getSymbolOfSourceFile(resolve(tsconfig, '..', file));
+      for (const exported of module ? checker.getExportsOfModule(module) : []) reader.add(entry, exported);
+    }
+    return reader.read();
+  } finally {
+    api.close();
+  }
+}
+
+/** Whether a dependency, or the language, declares it. */
+function isForeign({ declarations }: TsSymbol): boolean {
+  return declarations.length > 0 && declarations.every(({ path }) => /node_modules|^bundled:/.test(path));
+}
+
+class ApiReader {
+  readonly #report: Report = new Map();
+  readonly #roots = new Map<string, Type>();
+  /** The exported name of a type, and of the symbol that a generic type's instances share. */
+  readonly #names = new Map<Type | TsSymbol | undefined, string>();
+  readonly #ancestors = new Set<Type>();
+
+  constructor(
+    private readonly checker: Checker,
+    private readonly earlier: Report,
+  ) {}
+
+  add(entry: string, exported: TsSymbol): void {
+    const { name } = exported;
+    const symbol = exported.flags & SymbolFlags.Alias ? this.checker.getAliasedSymbol(exported) : exported;
+    const path = `import ${entry} ${name}`;
+    if (symbol.flags & SymbolFlags.Value) {
+      addSlot(this.#report, path, ['value']);
+      if (!isForeign(symbol)) this.#roots.set(`typeof ${name}`, this.checker.getTypeOfSymbol(symbol));
+    }
+    if (symbol.flags & SymbolFlags.Type) {
+      addSlot(this.#report, path, ['type']);
+      const type = this.checker.getDeclaredTypeOfSymbol(symbol);
+      this.#roots.set(name, type);
+      this.#names.set(symbol, name);
+      if (type.flags & TypeFlags.StructuredType) this.#names.set(type, name);
+    }
+  }
+
+  read(): Report {
+    for (const [path, type] of this.#roots) this.#describe(path, type);
+    for (const { optional, types } of this.#report.values()) {
+      if (optional && types.size > 1) types.delete('undefined');
+    }
+    return this.#report;
+  }
+
+  #visit(path: string, type: Type, optional = false): void {
+    addSlot(this.#report, path, [], optional);
+    const name =
+      this.#names.get(type) ?? this.#names.get(type.getAliasSymbol()) ?? this.#names.get(type.getSymbol());
+    if (name) addSlot(this.#report, path, [name]);
+    // A type that had no exported name in the earlier report is still spelt out, so that the two compare.
+    if (!name || this.earlier.get(path)?.types.has(name) === false) this.#describe(path, type);
+  }
+
+  #describe(path: string, type: Type): void {
+    const is = (shape: string): void => addSlot(this.#report, path, [shape]);
+    if (this.#ancestors.has(type)) {
+      is('recursive');
+      return;
+    }
+    this.#ancestors.add(type);
+    // `string & {}` is a string, and the members of `A[] & B[]` are an array's.
+    const parts = type.isIntersectionType() ? type.getTypes() : [];
+    const plain = parts.filter((part) => part.isIntrinsicType() || this.checker.isArrayType(part));
+    if (plain.length > 0) for (const part of plain) this.#describe(path, part);
+    else if (type.isUnionType()) this.#describeUnion(path, type);
+    else if (type.flags & TypeFlags.StructuredType) is(this.#describeObject(path, type));
+    else if (type.isIntrinsicType() || type.isLiteralType()) is(this.checker.typeToString(type));
+    else is('generic');
+    this.#ancestors.delete(type);
+  }
+
+  /** The compiler flattens a union, and so loses its members' names. Its origin still has them. */
+  #describeUnion(path: string, type: UnionType): void {
+    const origin = type.getOrigin();
+    for (const member of (origin?.isUnionType() ? origin : type).getTypes()) this.#visit(path, member);
+  }
+
+  /** Describes what is inside the object, and gives its shape. */
+  #describeObject(path: string, type: Type): string {
+    const { checker } = this;
+    const symbol = type.getSymbol();
+    const typeArguments = type.isTypeReference() ? checker.getTypeArguments(type) : [];
+    if (checker.isArrayType(type) || checker.isTupleType(type)) {
+      for (const item of typeArguments) this.#visit(`${path}[]`, item);
+      return 'array';
+    }
+    if (symbol && isForeign(symbol) && type.isObjectType() && !(type.objectFlags & ObjectFlags.Mapped)) {
+      const isBuiltIn = symbol.declarations.some((each) => /\/lib\.\w+/.test(each.path));
+      if (isBuiltIn) for (const [at, each] of typeArguments.entries()) this.#visit(`${path}<${at}>`, each);
+      return symbol.name.startsWith('__') ? 'foreign' : symbol.name;
+    }
+
+    const signatures = [...type.getCallSignatures(), ...type.getConstructSignatures()];
+    this.#describeSignatures(path, signatures);
+    for (const { valueType } of type.getIndexInfos()) this.#visit(`${path}[key]`, valueType);
+    const variant = this.#variantOf(type);
+    for (const member of type.getProperties()) this.#describeMember(path + variant, member);
+    return signatures.length > 0 ? 'function' : variant || 'object';
+  }
+
+  #variantOf(type: Type): string {
+    for (const name of DISCRIMINANTS) {
+      const tag = this.checker.getTypeOfPropertyOfType(type, name);
+      if (tag?.isStringLiteralType()) return `{${name}=${tag.value}}`;
+    }
+    return '';
+  }
+
+  #describeMember(parent: string, member: TsSymbol): void {
+    // Private fields, and members under a symbol that no entry point exports, are out of a program's reach.
+    if (/^(#|__#|__@(?!asyncIterator))|^prototype$/.test(member.name)) return;
+    const path = `${parent}.${member.name.replace(/^__(@\w+).*/, '$1')}`;
+    const optional = Boolean(member.flags & SymbolFlags.Optional);
+    const isInternal =
+      this.earlier.get(path)?.types.has('internal') ||
+      member.getJsDocTags(this.checker).some(({ name }) => name === 'internal');
+    if (isInternal || isForeign(member))
+      addSlot(this.#report, path, [isInternal ? 'internal' : 'foreign'], optional);
+    else this.#visit(path, this.checker.getTypeOfSymbol(member), optional);
+  }
+
+  /** Overloads are merged, so a parameter is required only if all of them require it. */
+  #describeSignatures(path: string, signatures: Signature[]): void {
+    const required = Math.min(...signatures.map((signature) => this.#requiredParameters(signature)));
+    for (const signature of signatures) {
+      for (const [at, parameter] of signature.getParameters().entries()) {
+        this.#visit(`${path}(${at})`, this.checker.getTypeOfSymbol(parameter), at >= required);
+      }
+      this.#visit(`${path}()`, signature.getReturnType());
+    }
+  }
+
+  #requiredParameters(signature: Signature): number {
+    return signature.getParameters().filter(({ valueDeclaration }) => {
+      const node = valueDeclaration?.resolve();
+      return (
+        node &&
+        isParameterDeclaration(node) &&
+        !node.dotDotDotToken &&
+        !this.checker.isOptionalParameter(node)
+      );
+    }).length;
+  }
+}
