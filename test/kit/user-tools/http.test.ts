@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { calling, http, json, resultsOf, startServer, user } from './support.js';
@@ -184,4 +185,42 @@ test('a POST whose TLS handshake fails is a plain failure', async () => {
   await me.put('tool', http('POST', `https://${server.host}/`));
   await expect(me.call('tool')).rejects.toThrow('Nothing was sent');
   expect([server.connections, server.requests]).toEqual([1, []]);
+});
+
+const typed = (type) => ({ 'content-type': type });
+const file = { status: 200, note: expect.stringContaining('a file') };
+
+test.each([
+  ['Latin-1', typed('text/csv; charset=ISO-8859-1'), Buffer.from('Köln', 'latin1'), 'Köln'],
+  ['Windows-1252', typed('text/plain;Charset="windows-1252"'), Buffer.from([0x80, 0x35]), '€5'],
+  ['Shift JIS', typed('text/html; charset=Shift_JIS'), Buffer.from([0x93, 0x8c, 0x8b, 0x9e]), '東京'],
+  ['UTF-16 JSON', typed('application/json; charset=utf-16le'), Buffer.from('["é"]', 'utf16le'), ['é']],
+  ['an unknown charset', typed('text/plain; charset=none'), 'Köln', 'Köln'],
+  ['text under a generic type', typed('application/octet-stream'), 'Köln,1', 'Köln,1'],
+  ['a file under a generic type', typed('application/octet-stream'), randomBytes(3e6), file],
+  ['a file under its own type', typed('application/x-sqlite3'), 'SQLite format 3\0\0\0', file],
+  ['a file under no type', {}, randomBytes(300_000), file],
+])('a body of %s is read by its type', async (_name, headers, body, expected) => {
+  const { call } = await withTool('GET', '/', {}, (_, response) =>
+    response.writeHead(200, headers).end(body),
+  );
+  expect(await call()).toEqual(expected);
+});
+
+test('a response of very many tiny entries is refused, and a write that got it counts as done', async () => {
+  const handle = (_, response) => json(response, Array(300_000).fill({}));
+  await expect((await withTool('GET', '/', {}, handle)).call()).rejects.toMatchObject({
+    reason: 'response-too-large',
+    message: expect.stringContaining('200000 fields and list items'),
+  });
+  expect((await (await withTool('POST', '/', {}, handle)).call()).note).toContain('do not send it again');
+});
+
+test('a POST that was redirected to a server that is down is not said to be unsent', async () => {
+  const down = await startServer();
+  down.close();
+  const server = await startServer((_, response) => response.writeHead(307, { location: down.origin }).end());
+  const me = user({ allowHosts: [server.host, down.host] });
+  await me.put('tool', http('POST', server.origin));
+  await expect(me.call('tool')).rejects.toThrow(/Could not connect to \S+ \(ECONNREFUSED\)\.$/);
 });

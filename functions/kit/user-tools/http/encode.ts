@@ -1,5 +1,6 @@
 import { randomId } from '../../common/ids.js';
 import { isRecord } from '../../common/json.js';
+import { stringifyExact } from '../exact-json.js';
 import type { Body, Parameter } from './endpoint.js';
 import { asText } from './url-template.js';
 
@@ -41,7 +42,7 @@ export function encodePairs(pairs: Pair[], separator = '&'): string {
 export function encodeBody(body: Body, content: unknown): { contentType: string; text: string } {
   const { encoding, contentType, styles = {} } = body;
   if (encoding === 'json')
-    return { contentType: contentType ?? 'application/json', text: JSON.stringify(content) };
+    return { contentType: contentType ?? 'application/json', text: stringifyExact(content) };
   if (encoding === 'text') return { contentType: contentType ?? 'text/plain', text: asText(content) };
   const pairs = Object.entries(isRecord(content) ? content : {}).flatMap(([name, value]) => {
     if (!body.styles) return pairsOf(name, value);

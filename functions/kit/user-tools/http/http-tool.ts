@@ -5,7 +5,9 @@ import { dynamicTool } from '../../tools/create-tool.js';
 import type { Tool, ToolConfig } from '../../tools/tool.js';
 import type { DocumentOf } from '../documents/document.js';
 import type { PinnedOperation } from '../documents/pinned.js';
+import { acceptLongIntegers, exactArguments } from '../long-integers.js';
 import { timeoutsOf } from '../network/deadline.js';
+import type { Outgoing } from '../network/send.js';
 import type { Account } from '../options.js';
 import { buildRequest, headerArguments } from './build-request.js';
 import type { HttpCall } from './call.js';
@@ -52,7 +54,9 @@ function httpTool(
   const { endpoint } = call;
   const reads = endpoint.method === 'GET' || endpoint.method === 'HEAD';
   const { seconds, timeoutSeconds } = timeoutsOf(account.policy, document);
-  return dynamicTool(
+  const requestFor = (input: unknown): Outgoing =>
+    buildRequest(endpoint, exactArguments(input, declared.inputJsonSchema));
+  const tool = dynamicTool(
     {
       name: declared.name,
       description: declared.description,
@@ -62,13 +66,14 @@ function httpTool(
       idempotent: document.idempotent ?? reads,
       timeoutSeconds,
       // Building the request first spares a person from approving one that would be refused.
-      approval: (document.approval ?? !reads) && ((input) => Boolean(buildRequest(endpoint, input))),
-      requestMetadata: (input) => ({ method: endpoint.method, url: buildRequest(endpoint, input).url.href }),
+      approval: (document.approval ?? !reads) && ((input) => Boolean(requestFor(input))),
+      requestMetadata: (input) => ({ method: endpoint.method, url: requestFor(input).url.href }),
       version: JSON.stringify(call),
     },
     async (input, context) =>
-      (await import('./call.js')).callEndpoint(account, call, seconds, input, context),
+      (await import('./call.js')).callEndpoint(account, call, seconds, requestFor(input), context),
   );
+  return acceptLongIntegers(tool);
 }
 
 function impliedEncoding(headers: Record<string, string> = {}): 'json' | 'form' {

@@ -1,6 +1,7 @@
 import { parseTemplate } from 'url-template';
 import { invalidArgument, type RekindleError } from '../../common/errors.js';
 import { isRecord } from '../../common/json.js';
+import { stringifyExact } from '../exact-json.js';
 
 /** The origin must end where no expansion could add to it. */
 const ORIGIN = /^https?:\/\/[^/?#{}\\\s]+(?=$|[/?]|\{[/?])/i;
@@ -87,12 +88,12 @@ function climbs(url: string): boolean {
 /** A template knows lists and maps of scalars only. */
 function flatten(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(asText);
-  if (!isRecord(value)) return value ?? undefined;
+  if (!isRecord(value)) return value === null || value === undefined ? undefined : asText(value);
   return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, asText(field)]));
 }
 
 export function asText(value: unknown): string {
-  return typeof value === 'string' ? value : JSON.stringify(value);
+  return typeof value === 'string' ? value : stringifyExact(value);
 }
 
 export function badArgument(message: string): RekindleError {

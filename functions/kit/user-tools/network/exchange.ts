@@ -1,7 +1,7 @@
 import { failedPrecondition, RekindleError } from '../../common/errors.js';
 import type { Policy } from '../options.js';
 import type { Credentials } from '../secrets/credentials.js';
-import { type Incoming, type Outgoing, send } from './send.js';
+import { afterSending, type Incoming, type Outgoing, send } from './send.js';
 
 const MAX_REDIRECTS = 5;
 const KEEPS_METHOD = [307, 308];
@@ -29,8 +29,7 @@ export async function exchange(
   let incoming = await send(policy, credentials.sign(first), signal);
   if (incoming.status === 401 && credentials.renewable) {
     incoming.discard();
-    await credentials.renew();
-    incoming = await send(policy, credentials.sign(first), signal);
+    incoming = await sendRenewed(policy, first, credentials, signal);
   }
 
   let leftOrigin = false;
@@ -46,7 +45,7 @@ export async function exchange(
       if (!(error instanceof RekindleError)) throw error;
       // Once a write has been answered, losing the page that it points to does not put it in doubt.
       if (error.reason === 'outcome-unknown' && outgoing.method === first.method) throw error;
-      return { ...incoming, notFollowed: error.message };
+      return { ...incoming, notFollowed: afterSending(error) };
     }
     if (outgoing.method !== first.method && incoming.status >= 400) {
       incoming.discard();
@@ -54,6 +53,22 @@ export async function exchange(
     }
   }
   return incoming;
+}
+
+async function sendRenewed(
+  policy: Policy,
+  outgoing: Outgoing,
+  credentials: Credentials,
+  signal: AbortSignal,
+): Promise<Incoming> {
+  try {
+    await credentials.renew();
+    return await send(policy, credentials.sign(outgoing), signal);
+  } catch (error) {
+    if (!(error instanceof RekindleError) || afterSending(error) === error.message) throw error;
+    const message = `HTTP 401 Unauthorized, and it could not be tried with a new token: ${afterSending(error)}`;
+    throw new RekindleError({ status: error.status, reason: 'http-error', message });
+  }
 }
 
 function redirected(previous: Outgoing, status: number, location: string): Outgoing {

@@ -7,12 +7,16 @@ import { failedPrecondition, outcomeUnknown, RekindleError } from '../../common/
 import type { Policy } from '../options.js';
 import { allowedAddresses } from './addresses.js';
 
+export { readText } from './read-text.js';
+
 export interface Outgoing {
   method: string;
   url: URL;
   /** Names are in lower case. */
   headers: Record<string, string>;
   body?: string;
+  /** Called when a connection opens for it. Until then, none of it has left the process. */
+  onSent?(): void;
 }
 
 export interface Incoming {
@@ -54,6 +58,7 @@ export function send(policy: Policy, outgoing: Outgoing, signal: AbortSignal): P
         request.on('socket', (socket) =>
           socket.once(secure ? 'secureConnect' : 'connect', () => {
             connected = true;
+            outgoing.onSent?.();
           }),
         );
         request.on('error', fail);
@@ -71,12 +76,6 @@ export function send(policy: Policy, outgoing: Outgoing, signal: AbortSignal): P
       })
       .catch(fail);
   });
-}
-
-export async function readText({ body }: Incoming): Promise<string> {
-  const chunks: Buffer[] = [];
-  for await (const chunk of body) chunks.push(chunk);
-  return new TextDecoder().decode(Buffer.concat(chunks));
 }
 
 function lookupIn(addresses: string[]): LookupFunction {
@@ -122,10 +121,16 @@ function decompressed(response: IncomingMessage): Readable {
   return decompressor ? pipeline(response, decompressor(), () => {}) : response;
 }
 
-function notSent(url: URL, error: unknown, signal: AbortSignal): RekindleError {
+/** The error of a request that never left: `error` itself, if that is a refusal with a reason of its own. */
+export function notSent(url: URL, error: unknown, signal: AbortSignal): RekindleError {
   if (error instanceof RekindleError && !signal.aborted) return error;
   const message = `Could not connect to ${url.host} (${causeOf(error, signal)}). Nothing was sent.`;
   return new RekindleError({ status: 'UNAVAILABLE', reason: 'not-connected', message });
+}
+
+/** The message of a later request's error, for a call whose first request has already been answered. */
+export function afterSending({ message }: RekindleError): string {
+  return message.replace(/ ?Nothing was sent(\.|: )/, '');
 }
 
 function brokenOff(url: URL, error: unknown, signal: AbortSignal): RekindleError {

@@ -1,0 +1,45 @@
+import { Allowance } from '../../common/allowance.js';
+import { failedPrecondition, RekindleError } from '../../common/errors.js';
+import type { Json } from '../../common/json.js';
+import { parseExactJson } from '../exact-json.js';
+import { readText } from '../network/read-text.js';
+import type { Incoming } from '../network/send.js';
+import type { Policy } from '../options.js';
+
+const FILE = /^(image\/(?!svg)|audio\/|video\/|font\/|application\/(pdf|zip|gzip|x-tar|vnd\.openxml))/i;
+const TEXT = /^text\/|^[^;]*(json|xml|yaml|javascript|urlencoded)/i;
+
+export type ResponseBody = { kind: 'empty' | 'file'; value?: undefined } | { kind: 'value'; value: Json };
+
+/** The value is JSON where the text is JSON, whatever its label, and otherwise the text itself. */
+export async function readBody(response: Incoming, policy: Policy): Promise<ResponseBody> {
+  const contentType = response.headers['content-type'] ?? '';
+  if (FILE.test(contentType)) return { kind: 'file' };
+  const text = TEXT.test(contentType) ? await readText(response) : await readIfText(response);
+  if (text === undefined) return { kind: 'file' };
+  if (!text.trim()) return { kind: 'empty' };
+  const mayBeJson = /json/i.test(contentType) || /^\s*[{[]/.test(text);
+  return { kind: 'value', value: mayBeJson ? parseIfJson(text, policy) : text };
+}
+
+function parseIfJson(text: string, { limits }: Policy): Json {
+  try {
+    return parseExactJson(text, 'The response', new Allowance({ maxEntries: limits.maxResponseEntries }));
+  } catch (error) {
+    const isTooLarge = error instanceof RekindleError && error.reason === 'too-large';
+    // Text that only begins like JSON, such as a log, has no entries to count.
+    if (!isTooLarge || !/[\]}]$/.test(text.trimEnd())) return text;
+    throw failedPrecondition('response-too-large', error.message);
+  }
+}
+
+/** A type such as application/octet-stream says nothing, so the body is text if it decodes as text. */
+async function readIfText(response: Incoming): Promise<string | undefined> {
+  try {
+    const text = await readText(response, { fatal: true });
+    return text.includes('\0') ? undefined : text;
+  } catch (error) {
+    if (error instanceof RekindleError) throw error;
+    return undefined;
+  }
+}
