@@ -1,12 +1,9 @@
 import '../support/unsigned-tokens.js';
-import { writeFileSync } from 'node:fs';
-import { gzipSync } from 'node:zlib';
-import { Timestamp } from 'firebase-admin/firestore';
 import { FORMAT } from '../../functions/kit/durable/format/codec.js';
 import { startGeminiStandIn } from '../../tools/gemini-stand-in/index.js';
 import { serveCallables, wireClient } from '../support/callable-server.js';
-import { documentsOf } from '../support/documents.js';
 import { createApp, SHOP } from './app.js';
+import { copyDocuments, writeRecording } from './recording.js';
 
 // Records what the current format stores, with the replies that went with it. Needs FIRESTORE_EMULATOR_HOST.
 
@@ -52,22 +49,10 @@ const failed = await user.start('Try');
 const handedOff = await user.start('Later', { background: true });
 gemini.assertDone();
 
-const plain = (value) =>
-  value instanceof Timestamp
-    ? { $time: value.toMillis() }
-    : Buffer.isBuffer(value)
-      ? { $bytes: value.toString('base64') }
-      : value;
-const documents = (await documentsOf(user.uid)).map((snapshot) => ({
-  path: snapshot.ref.path,
-  fields: Object.fromEntries(Object.entries(snapshot.data()).map(([name, value]) => [name, plain(value)])),
-}));
-const recording = {
+writeRecording(new URL(`format-${FORMAT}.json.gz`, import.meta.url), {
   uid: user.uid,
-  documents,
+  documents: await copyDocuments(user.uid),
   replies: { first, second, paused, failed, handedOff },
   history: (await user.get(first)).messages,
-};
-const file = new URL(`format-${FORMAT}.json.gz`, import.meta.url);
-writeFileSync(file, gzipSync(JSON.stringify(recording)), { flag: 'wx' });
+});
 await Promise.all([server.close(), gemini.close()]);

@@ -1,28 +1,20 @@
-import { readdirSync, readFileSync } from 'node:fs';
-import { gunzipSync } from 'node:zlib';
-import { Timestamp } from 'firebase-admin/firestore';
-import { defineUserTools, eraseUser } from 'rekindle/firebase';
+import { readdirSync } from 'node:fs';
+import { defineUserTools } from 'rekindle/firebase';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { FORMAT } from '../../../functions/kit/durable/format/codec.js';
 import { defaultFirestore } from '../../../functions/kit/firebase/firestore.js';
 import { createApp, SHOP } from '../../formats/app.js';
+import { readRecording, restoreDocuments } from '../../formats/recording.js';
 import { serveCallables, wireClient } from '../../support/callable-server.js';
 import { withGemini } from '../../support/gemini.js';
 import { responsesIn } from './harness.js';
 
 const folder = new URL('../../formats/', import.meta.url);
 const files = readdirSync(folder).filter((name) => name.endsWith('.json.gz'));
-const revive = (_key, value) =>
-  value?.$time
-    ? Timestamp.fromMillis(value.$time)
-    : value?.$bytes
-      ? Buffer.from(value.$bytes, 'base64')
-      : value;
 
 async function restore(file: string, script = []) {
-  const recording = JSON.parse(gunzipSync(readFileSync(new URL(file, folder))).toString(), revive);
-  await eraseUser(recording.uid);
-  await Promise.all(recording.documents.map(({ path, fields }) => defaultFirestore().doc(path).set(fields)));
+  const recording = readRecording(new URL(file, folder));
+  await restoreDocuments(recording);
   const { standIn, requests } = await withGemini(script);
   const app = createApp(standIn.baseUrl);
   const server = await serveCallables({ assistant: app.assistant });

@@ -1,0 +1,41 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { gunzipSync, gzipSync } from 'node:zlib';
+import { Timestamp } from 'firebase-admin/firestore';
+import { eraseUser } from 'rekindle/firebase';
+import { defaultFirestore } from '../../functions/kit/firebase/firestore.js';
+import { documentsOf } from '../support/documents.js';
+
+const plain = (value) =>
+  value instanceof Timestamp
+    ? { $time: value.toMillis() }
+    : Buffer.isBuffer(value)
+      ? { $bytes: value.toString('base64') }
+      : value;
+
+const revive = (_key, value) =>
+  value?.$time
+    ? Timestamp.fromMillis(value.$time)
+    : value?.$bytes
+      ? Buffer.from(value.$bytes, 'base64')
+      : value;
+
+/** A user's documents as they are now, in plain JSON. */
+export async function copyDocuments(uid: string) {
+  return (await documentsOf(uid)).map((snapshot) => ({
+    path: snapshot.ref.path,
+    fields: Object.fromEntries(Object.entries(snapshot.data()).map(([name, value]) => [name, plain(value)])),
+  }));
+}
+
+/** Refuses to replace a recording. */
+export function writeRecording(file: URL, recording: object) {
+  writeFileSync(file, gzipSync(JSON.stringify(recording)), { flag: 'wx' });
+}
+
+export const readRecording = (file: URL) => JSON.parse(gunzipSync(readFileSync(file)).toString(), revive);
+
+/** Makes the recorded documents all that their user has. */
+export async function restoreDocuments({ uid, documents }) {
+  await eraseUser(uid);
+  await Promise.all(documents.map(({ path, fields }) => defaultFirestore().doc(path).set(fields)));
+}
