@@ -1,3 +1,4 @@
+export type { Reason } from '../functions/kit/common/reasons.js';
 export type { Message, Part } from '../functions/kit/messages/message.js';
 export type {
   Answer,

@@ -1,4 +1,5 @@
 import type { FunctionsError, FunctionsErrorCodeCore } from 'firebase/functions';
+import type { AnyReason } from '../functions/kit/common/reasons.js';
 
 /** A request that the function refused, or that could not be delivered. A failed run is a reply instead. */
 export class RequestError extends Error {
@@ -6,7 +7,7 @@ export class RequestError extends Error {
   /** Firebase's code without its prefix, such as `not-found`. */
   readonly code: FunctionsErrorCodeCore;
   /** The function's stable code for the cause. Absent when the answer did not come from Rekindle. */
-  declare reason?: string;
+  declare reason?: AnyReason;
   declare retryAfterSeconds?: number;
   /** Send the same input with this id to reach the run, if one started, and not start another. */
   declare requestId?: string;

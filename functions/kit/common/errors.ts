@@ -1,4 +1,5 @@
 import type { JsonObject } from './json.js';
+import type { AnyReason, Reason } from './reasons.js';
 
 export const STATUSES = [
   'CANCELLED',
@@ -26,7 +27,7 @@ export interface RekindleErrorOptions {
   /** Shown to the model when a tool throws it, and to the client when a flow does. */
   message: string;
   /** A stable kebab-case code to branch on. Defaults to the status. */
-  reason?: string;
+  reason?: AnyReason;
   /** Whether the same request may succeed later. Defaults to true for the passing statuses. */
   retryable?: boolean;
   retryAfterSeconds?: number;
@@ -40,7 +41,7 @@ const PASSING: readonly Status[] = ['UNAVAILABLE', 'RESOURCE_EXHAUSTED', 'DEADLI
 export class RekindleError extends Error {
   override readonly name = 'RekindleError';
   readonly status: Status;
-  readonly reason: string;
+  readonly reason: AnyReason;
   readonly retryable: boolean;
   readonly retryAfterSeconds?: number;
   readonly details?: JsonObject;
@@ -60,15 +61,15 @@ export function statusToCode(status: Status): string {
   return status.toLowerCase().replaceAll('_', '-');
 }
 
-export function invalidArgument(reason: string, message: string): RekindleError {
+export function invalidArgument(reason: Reason, message: string): RekindleError {
   return new RekindleError({ status: 'INVALID_ARGUMENT', reason, message });
 }
 
-export function failedPrecondition(reason: string, message: string): RekindleError {
+export function failedPrecondition(reason: Reason, message: string): RekindleError {
   return new RekindleError({ status: 'FAILED_PRECONDITION', reason, message });
 }
 
-export function notFound(reason: string, message: string): RekindleError {
+export function notFound(reason: Reason, message: string): RekindleError {
   return new RekindleError({ status: 'NOT_FOUND', reason, message });
 }
 

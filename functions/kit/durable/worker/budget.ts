@@ -1,4 +1,5 @@
 import { RekindleError } from '../../common/errors.js';
+import type { Reason } from '../../common/reasons.js';
 import { decode, encode } from '../format/codec.js';
 import { DAY_MS, dayOf, type Run } from '../format/thread.js';
 import type { Change, Version } from '../storage/store.js';
@@ -131,7 +132,7 @@ function checkTokens({ settings, now }: Visit, tokens: number): void {
   throw exhausted('too-many-tokens', message, Math.ceil((DAY_MS - (now % DAY_MS)) / 1000));
 }
 
-function exhausted(reason: string, what: string, retryAfterSeconds: number): RekindleError {
+function exhausted(reason: Reason, what: string, retryAfterSeconds: number): RekindleError {
   const message = `${what} Try again in ${retryAfterSeconds} s.`;
   return new RekindleError({ status: 'RESOURCE_EXHAUSTED', reason, message, retryAfterSeconds });
 }

@@ -1,4 +1,5 @@
 import { RekindleError, type RekindleErrorOptions, type Status } from '../../common/errors.js';
+import type { Reason } from '../../common/reasons.js';
 
 const STATUS_BY_CODE: Record<number, Status> = {
   401: 'UNAUTHENTICATED',
@@ -13,7 +14,7 @@ const STATUS_BY_CODE: Record<number, Status> = {
   504: 'DEADLINE_EXCEEDED',
 };
 
-const REASON_BY_CODE: Record<number, string> = { 404: 'model-not-found', 429: 'rate-limited' };
+const REASON_BY_CODE: Record<number, Reason> = { 404: 'model-not-found', 429: 'rate-limited' };
 
 /** What an HTTP status from a model's service means, before its body is looked at. */
 export function meaningOf(
@@ -28,6 +29,6 @@ export function meaningOf(
 }
 
 /** A failure that the same request may well not meet again. */
-export function passingFailure(reason: string, message: string): RekindleError {
+export function passingFailure(reason: Reason, message: string): RekindleError {
   return new RekindleError({ status: 'UNAVAILABLE', reason, message });
 }

@@ -36,7 +36,7 @@ export async function checkDocumentUrl({ policy }: Account, document: Document):
   const url = urlOf(document);
   if (!url) return;
   await checkUrl(policy.hostRules(), url).catch((error: RekindleError) => {
-    throw invalidArgument(error.reason, `${URL_FIELDS[document.kind]}: ${error.message}`);
+    throw invalidArgument('host-not-allowed', `${URL_FIELDS[document.kind]}: ${error.message}`);
   });
 }
 

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { invalidArgument } from '../../common/errors.js';
 import { isRecord } from '../../common/json.js';
+import type { Reason } from '../../common/reasons.js';
 
 /** Schemas for fields as people type them: any letter case, stray spaces, and text for other types. */
 
@@ -105,7 +106,7 @@ export function loose(key: string): string {
 }
 
 /** Throws an error that names each field at fault. */
-export function parseFields<Output>(schema: z.ZodType<Output>, value: unknown, reason: string): Output {
+export function parseFields<Output>(schema: z.ZodType<Output>, value: unknown, reason: Reason): Output {
   const parsed = schema.safeParse(value, { error: describeIssue });
   if (parsed.success) return parsed.data;
   const problems = parsed.error.issues

@@ -1,0 +1,265 @@
+// Every reason that Rekindle gives an error. `npm run reasons` makes docs/errors.md from this file.
+
+/** A stable code for the cause of one of Rekindle's own errors. docs/errors.md explains each. */
+export type Reason =
+  | keyof RequestReasons
+  | keyof RunReasons
+  | keyof CallReasons
+  | keyof ModelReasons
+  | keyof GenerateReasons
+  | keyof ValueReasons
+  | keyof StoredToolReasons
+  | keyof NetworkReasons
+  | keyof SecretReasons
+  | keyof SetupReasons;
+
+/** One of Rekindle's reasons, which an editor completes, or any that your own code gives. */
+export type AnyReason = Reason | (string & {});
+
+/** Refused requests */
+interface RequestReasons {
+  /** The interrupt already has another answer. */
+  'already-answered': true;
+  /** The App Check token has been used before. */
+  'app-check-replay': true;
+  /** The interrupt has expired, or a cancel or a new input closed it. */
+  'interrupt-closed': true;
+  /** The answer does not fit its interrupt. */
+  'invalid-answer': true;
+  /** The cursor is not one that an earlier reply gave. */
+  'invalid-cursor': true;
+  /** The request is not one of the protocol's. */
+  'invalid-request': true;
+  /** A uid is not text of 1 to 128 characters. */
+  'invalid-uid': true;
+  /** `authorize` did not return `true`. */
+  'not-authorized': true;
+  /** The `requestId` was used before, with another input or thread. */
+  'request-id-reused': true;
+  /** The thread has no run with this id. */
+  'run-not-found': true;
+  /** Only the server may answer this interrupt. */
+  'server-only': true;
+  /** A new input came while a run was working. */
+  'thread-busy': true;
+  /** The thread has expired, was deleted, or belongs to another user or flow. */
+  'thread-not-found': true;
+  /** The user is past `startsPerMinute`. Wait `retryAfterSeconds`. */
+  'too-many-starts': true;
+  /** The user is past `tokensPerDay`. Wait `retryAfterSeconds`. */
+  'too-many-tokens': true;
+  /** No user is signed in. */
+  unauthenticated: true;
+  /** The thread has no interrupt with this id. */
+  'unknown-interrupt': true;
+}
+
+/** Runs and their storage */
+interface RunReasons {
+  /** The flow's code no longer takes the steps that the run recorded. */
+  'flow-changed': true;
+  /** An exception whose text is not safe to show. The log has it. */
+  internal: true;
+  /** A later version of Rekindle stored the document. */
+  'newer-format': true;
+  /** The run was taken over three times without getting further. */
+  'no-progress': true;
+  /** The run opened a second unnamed chat. */
+  'second-thread-chat': true;
+  /** A stored part of the thread is gone. */
+  'segment-missing': true;
+  /** Firestore could not be reached. Send the request again. */
+  'store-unavailable': true;
+  /** A call's `timeoutSeconds` is more than the function has. */
+  'timeout-too-long': true;
+}
+
+/** Calls */
+interface CallReasons {
+  /** The call's abort signal fired. */
+  aborted: true;
+  /** The call was denied, or nobody answered in time. */
+  denied: true;
+  /** A direct call needed a person, outside `onCallFlow`. */
+  interrupted: true;
+  /** The arguments do not fit the tool's input schema. */
+  'invalid-arguments': true;
+  /** The conversation moved on before the call ran. */
+  'not-run': true;
+  /** The tool cannot tell whether its effect happened. `outcomeUnknown()` makes this error. */
+  'outcome-unknown': true;
+  /** The call was started and gave no result, so it may have taken effect. */
+  unconfirmed: true;
+  /** No tool has this name. */
+  'unknown-tool': true;
+  /** The call ran, but its result is too large or is not JSON. */
+  'unusable-result': true;
+}
+
+/** Models */
+interface ModelReasons {
+  /** The model declined to answer. */
+  blocked: true;
+  /** The key's quota for the day is used up. */
+  'daily-quota': true;
+  /** The provider refused the API key. */
+  'invalid-api-key': true;
+  /** A header for the provider has characters that no header can hold. */
+  'invalid-headers': true;
+  /** A media part cannot be read, or sent to this model. */
+  'invalid-media': true;
+  /** The model's arguments for a call could not be read. Retried. */
+  'malformed-function-call': true;
+  /** The response could not be read. Retried. */
+  'malformed-response': true;
+  /** No API key is set. */
+  'missing-api-key': true;
+  /** The provider has no such model. */
+  'model-not-found': true;
+  /** The provider refused the request as it is. */
+  'model-refused-request': true;
+  /** The model did not answer in time. Retried. */
+  'model-timeout': true;
+  /** The provider failed, or is overloaded. Retried. */
+  'model-unavailable': true;
+  /** No connection to the provider could be made. Retried. */
+  'model-unreachable': true;
+  /** The account has no credit or quota left. */
+  'quota-used-up': true;
+  /** The provider asks for fewer requests. Retried. */
+  'rate-limited': true;
+  /** The stream ended before the answer did. Retried. */
+  'stream-broken': true;
+  /** The model was given tools, and takes none. */
+  'tools-unsupported': true;
+  /** The provider does not serve the region that the request came from. */
+  'unsupported-region': true;
+}
+
+/** Generating, chats and prompts */
+interface GenerateReasons {
+  /** There is nothing to send to the model. */
+  'empty-prompt': true;
+  /** A message has no valid role or content. */
+  'invalid-message': true;
+  /** A prompt's definition, file or template has a mistake. */
+  'invalid-prompt': true;
+  /** The name is not that of a file inside the prompt folder. */
+  'invalid-prompt-name': true;
+  /** `resume` does not fit the interrupted messages. */
+  'invalid-resume': true;
+  /** A call in `messages` has no response. */
+  'missing-response': true;
+  /** Neither the call nor `rekindle()` names a model. */
+  'no-model': true;
+  /** The last message has calls that nothing answers. */
+  'open-calls': true;
+  /** A chat was sent a message while it was still answering. */
+  'overlapping-send': true;
+  /** The prompt folder has no such file. */
+  'prompt-not-found': true;
+  /** A response in `messages` answers no call. */
+  'stray-response': true;
+  /** No model or plugin has this name. */
+  'unknown-model': true;
+}
+
+/** Values and schemas */
+interface ValueReasons {
+  /** The input of a flow or prompt does not fit its schema. */
+  'invalid-input': true;
+  /** The output of a flow, tool or model does not fit its schema. */
+  'invalid-output': true;
+  /** The schema itself cannot be used. */
+  'invalid-schema': true;
+  /** A value is nested too deeply. */
+  'too-deep': true;
+  /** A value is past a limit on its size. */
+  'too-large': true;
+}
+
+/** Users' tool documents */
+interface StoredToolReasons {
+  /** The name cannot be that of a document or secret. */
+  'invalid-name': true;
+  /** The OpenAPI document, or an option of its import, cannot be used. */
+  'invalid-openapi': true;
+  /** The app does not let users save this kind of tool. */
+  'kind-not-allowed': true;
+  /** A set's tools have not been read, or are damaged. Save or import it again. */
+  'not-pinned': true;
+  /** The user is past a limit on documents, tools or their size. */
+  'too-many-tools': true;
+  /** One operation cannot be imported, and is skipped. */
+  'unusable-operation': true;
+}
+
+/** Requests of users' tools */
+interface NetworkReasons {
+  /** An argument cannot be put into the request. */
+  'bad-argument': true;
+  /** A redirect cannot be followed. */
+  'bad-redirect': true;
+  /** `allowHosts` does not allow the host, or its address. */
+  'host-not-allowed': true;
+  /** The server answered with an error status. */
+  'http-error': true;
+  /** The MCP server reported an error. */
+  'mcp-error': true;
+  /** No session with the MCP server could be opened, so no tool was called. */
+  'mcp-unavailable': true;
+  /** No connection could be made, so nothing was sent. */
+  'not-connected': true;
+  /** The response is past a limit on its size. */
+  'response-too-large': true;
+}
+
+/** Secrets and connections */
+interface SecretReasons {
+  /** The secret's value or origin cannot be stored. */
+  'invalid-secret': true;
+  /** The app has no key to encrypt secrets with. */
+  'no-secret-key': true;
+  /** An access token could not be fetched, so nothing was sent. */
+  'refresh-failed': true;
+  /** The tool needs a secret that the user has not stored. */
+  'secret-missing': true;
+  /** The secret is stored for another origin. */
+  'secret-origin': true;
+  /** None of the app's keys opens the secret. The user must store it again. */
+  'secret-unreadable': true;
+  /** The secret cannot be sent in the way that `auth` asks. */
+  'secret-unusable': true;
+  /** The token endpoint gave no access token. */
+  'token-refused': true;
+  /** The user is past `maxSecrets`. */
+  'too-many-secrets': true;
+}
+
+/** Mistakes in an app's set-up */
+interface SetupReasons {
+  /** Two callables of one task function have flows of the same name. */
+  'duplicate-flow': true;
+  /** Two tools have the same name. */
+  'duplicate-tool': true;
+  /** A flow's definition has a mistake. */
+  'invalid-flow': true;
+  /** `fromAiSdk` was given something other than a language model. */
+  'invalid-model': true;
+  /** The name cannot be that of a Gemini model. */
+  'invalid-model-name': true;
+  /** An option of a flow, step or `generate` is out of range. */
+  'invalid-option': true;
+  /** An option of `defineUserTools` has a mistake. */
+  'invalid-options': true;
+  /** A tool's definition or document has a mistake. */
+  'invalid-tool': true;
+  /** Something other than a flow was given. */
+  'not-a-flow': true;
+  /** Something other than what `onCallFlow` returns was given. */
+  'not-a-flow-callable': true;
+  /** The entry file does not export the task function. */
+  'tasks-not-exported': true;
+  /** A `scriptedModel` has no step left for a request. */
+  'unexpected-step': true;
+}
