@@ -9,7 +9,12 @@ export type {
   Reply,
   RunStatus,
 } from '../functions/kit/protocol/index.js';
-export type { ToolDocument, ToolListReply } from '../functions/kit/protocol/user-tools.js';
+export type {
+  PreviewReply,
+  ToolDocument,
+  ToolListReply,
+  ToolWarning,
+} from '../functions/kit/protocol/user-tools.js';
 export type { ToolHandler } from './client-tools.js';
 export { type FlowClient, type FlowClientOptions, flowClient, type SendOptions } from './flow-client.js';
 export { RequestError } from './request-error.js';

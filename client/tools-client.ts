@@ -1,7 +1,9 @@
 import type { Functions } from 'firebase/functions';
 import type {
   OpenApiImport,
+  OpenApiPreview,
   UserToolsReplies as Replies,
+  SaveOptions,
   SecretInput,
   ToolDocument,
   UserToolsRequest,
@@ -11,11 +13,15 @@ import { type ConnectionOptions, connect } from './connection.js';
 /** The signed-in user's own tools and secrets. */
 export interface ToolsClient {
   list(): Promise<Replies['list']>;
-  put(name: string, tool: ToolDocument): Promise<Replies['put']>;
+  put(name: string, tool: ToolDocument, options?: SaveOptions): Promise<Replies['put']>;
+  /** Gives a document another name, which must be free. */
+  rename(name: string, to: string): Promise<Replies['rename']>;
   delete(name: string): Promise<Replies['delete']>;
   putSecret(name: string, secret: SecretInput): Promise<Replies['putSecret']>;
   deleteSecret(name: string): Promise<Replies['deleteSecret']>;
   importOpenApi(name: string, source: OpenApiImport): Promise<Replies['importOpenApi']>;
+  /** Lists an OpenAPI document's operations to choose from, and saves nothing. */
+  previewOpenApi(source: OpenApiPreview): Promise<Replies['previewOpenApi']>;
 }
 
 /** A client for the function called `name`, which `onCallUserTools` made. */
@@ -24,10 +30,12 @@ export function toolsClient(functions: Functions, name: string, options?: Connec
   const send = <Result>(request: UserToolsRequest): Promise<Result> => connection(() => request);
   return {
     list: () => send({ op: 'list' }),
-    put: (name, tool) => send({ op: 'put', name, tool }),
+    put: (name, tool, how) => send({ ...how, op: 'put', name, tool }),
+    rename: (name, to) => send({ op: 'rename', name, to }),
     delete: (name) => send({ op: 'delete', name }),
     putSecret: (name, secret) => send({ ...secret, op: 'putSecret', name }),
     deleteSecret: (name) => send({ op: 'deleteSecret', name }),
     importOpenApi: (name, source) => send({ ...source, op: 'importOpenApi', name }),
+    previewOpenApi: (source) => send({ ...source, op: 'previewOpenApi' }),
   };
 }

@@ -186,8 +186,12 @@ interface StoredToolReasons {
   'invalid-openapi': true;
   /** The app does not let users save this kind of tool. */
   'kind-not-allowed': true;
+  /** A tool or secret of this name is already stored, and the request may not replace it. */
+  'name-taken': true;
   /** A set's tools have not been read, or are damaged. Save or import it again. */
   'not-pinned': true;
+  /** The user is past `requestsPerMinute`. Wait `retryAfterSeconds`. */
+  'too-many-requests': true;
   /** The user is past a limit on documents, tools or their size. */
   'too-many-tools': true;
   /** One operation cannot be imported, and is skipped. */

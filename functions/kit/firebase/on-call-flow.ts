@@ -16,6 +16,7 @@ import { resolveOption } from './endpoint.js';
 import { defaultFirestore } from './firestore.js';
 import { FirestoreStore } from './firestore-store.js';
 import { FLOW_HANDLE, type FlowHandle } from './flow-handle.js';
+import { servedFlows } from './served-flows.js';
 import {
   forgetPrefetchedTools,
   prefetchTools,
@@ -63,6 +64,7 @@ export function onCallFlow(...args: [Flow] | [FlowOptions, Flow]): FlowCallable 
   } = options;
   const { firestore = defaultFirestore, ...callableOptions } = rest;
   const ownOptions = readOptions(options);
+  servedFlows.add(flow);
 
   // Whether the flow reads user tools is learnt from its last run; until then they are fetched in case.
   let readsTools = true;

@@ -85,14 +85,19 @@ export interface OAuthGrant {
   clientAuth?: 'body' | 'basic';
 }
 
-export interface SecretInput {
+export interface SaveOptions {
+  /** With `false`, a name that is in use is refused with the reason `name-taken`. Default true. */
+  overwrite?: boolean;
+}
+
+export interface SecretInput extends SaveOptions {
   /** A key, token or password; or a grant, whose access tokens are fetched as needed. */
   value: string | OAuthGrant;
   /** The one origin that may receive it. May be left out when the documents that use it name just one. */
   origin?: string;
 }
 
-export interface OpenApiImport {
+export interface OpenApiImport extends SaveOptions {
   /** JSON or YAML text. */
   document: string;
   /** Replaces the document's `servers`. */
@@ -101,10 +106,21 @@ export interface OpenApiImport {
   operations?: string[];
   /** Replaces the document's security schemes. */
   auth?: ToolAuth | ToolAuth[];
+  /** Updates a stored set: it keeps its servers, its `only` and, unless `operations` is given, its operations. */
+  again?: boolean;
+}
+
+export interface OpenApiPreview {
+  /** JSON or YAML text. */
+  document: string;
+  /** A stored set, whose operations are then marked as `imported`. */
+  name?: string;
 }
 
 export type UserToolsRequest =
-  | { op: 'put'; name: string; tool: ToolDocument }
+  | ({ op: 'put'; name: string; tool: ToolDocument } & SaveOptions)
+  | { op: 'rename'; name: string; to: string }
+  | ({ op: 'previewOpenApi' } & OpenApiPreview)
   | { op: 'list' }
   | { op: 'delete'; name: string }
   | ({ op: 'putSecret'; name: string } & SecretInput)
@@ -121,11 +137,37 @@ export interface SecretListing {
   origin: string;
 }
 
+/** Why a tool that is saved will not work as its user expects. */
+export interface ToolWarning {
+  reason: 'secret-missing' | 'secret-origin' | 'tool-shadowed';
+  /** The secret, or the tool. */
+  name: string;
+  message: string;
+}
+
 export interface PutReply {
   name: string;
   /** The names that the model knows this document's tools by. */
   tools: string[];
   skipped: SkippedTool[];
+  /** Absent when there are none. */
+  warnings?: ToolWarning[];
+}
+
+export interface OperationListing {
+  /** What `operations` takes, and the tool's name. */
+  name: string;
+  method: string;
+  path: string;
+  summary: string;
+  /** Whether the stored set has it. */
+  imported: boolean;
+}
+
+export interface PreviewReply {
+  /** The server that the document names. */
+  baseUrl?: string;
+  operations: OperationListing[];
 }
 
 export interface ImportReply extends PutReply {
@@ -138,8 +180,12 @@ export interface DocumentListing extends PutReply {
   enabled: boolean;
   /** Why the whole document is set aside. */
   problem?: string;
+  /** The secrets that it sends, if any. Deleting one of these breaks it. */
+  secrets?: ImportReply['secrets'];
   /** The document in the form that `put` takes. Absent when it cannot be read. */
   tool?: ToolDocument;
+  /** In place of `tool`: the fields as they are stored, to be mended. */
+  fields?: Record<string, unknown>;
 }
 
 export interface CatalogListing {
@@ -158,6 +204,8 @@ export interface ToolListReply {
 
 export interface UserToolsReplies {
   put: PutReply;
+  rename: PutReply;
+  previewOpenApi: PreviewReply;
   list: ToolListReply;
   delete: { name: string };
   putSecret: SecretListing;

@@ -1,27 +1,48 @@
 import { invalidArgument, RekindleError } from '../common/errors.js';
+import { inTurn } from '../common/in-turn.js';
 import { isRecord } from '../common/json.js';
 import type { OpenApiImport, SecretInput, ToolDocument, ToolKind } from '../protocol/user-tools.js';
-import type { UserTools } from './user-tools.js';
+import { ADMIT_REQUEST, type LimitedUserTools, type UserTools } from './user-tools.js';
 
 const FIELDS = new Map([
-  ['put', ['name', 'tool']],
+  ['put', ['name', 'tool', 'overwrite']],
+  ['rename', ['name', 'to']],
   ['list', []],
   ['delete', ['name']],
-  ['putSecret', ['name', 'value', 'origin']],
+  ['putSecret', ['name', 'value', 'origin', 'overwrite']],
   ['deleteSecret', ['name']],
-  ['importOpenApi', ['name', 'document', 'baseUrl', 'operations', 'auth']],
+  ['importOpenApi', ['name', 'document', 'baseUrl', 'operations', 'auth', 'overwrite', 'again']],
+  ['previewOpenApi', ['name', 'document']],
 ]);
 
+const UPLOAD_BYTES_PER_REQUEST = 100_000;
+
 /** Serves one request from a signed-in user. Each operation checks its own fields, as it does for server code. */
-export async function handleRequest(userTools: UserTools, uid: string, data: unknown): Promise<unknown> {
+export async function handleRequest(given: UserTools, uid: string, data: unknown): Promise<unknown> {
   const { op, name, rest } = readEnvelope(data);
+  if (!(String(op) in given)) {
+    throw new RekindleError({ status: 'UNIMPLEMENTED', message: `op: this app does not offer ${op}.` });
+  }
+  const userTools = given as LimitedUserTools;
+  const uploaded =
+    typeof rest.document === 'string' ? rest.document.length : (JSON.stringify(rest.document)?.length ?? 0);
+  await userTools[ADMIT_REQUEST]?.(uid, 1 + Math.floor(uploaded / UPLOAD_BYTES_PER_REQUEST));
   switch (op) {
     case 'put':
       checkKind(userTools, (await import('./documents/document.js')).parseKind(rest.tool));
-      return userTools.put(uid, name, rest.tool as ToolDocument);
+      return userTools.put(uid, name, rest.tool as ToolDocument, { overwrite: rest.overwrite as boolean });
+    case 'rename':
+      return userTools.rename(uid, name, rest.to as string);
     case 'importOpenApi':
       checkKind(userTools, 'openapi');
-      return userTools.importOpenApi(uid, name, rest as unknown as OpenApiImport);
+      return oneUploadAtATime(uid, () =>
+        userTools.importOpenApi(uid, name, rest as unknown as OpenApiImport),
+      );
+    case 'previewOpenApi':
+      checkKind(userTools, 'openapi');
+      return oneUploadAtATime(uid, () =>
+        userTools.previewOpenApi(uid, { name, document: rest.document as string }),
+      );
     case 'delete':
       return userTools.delete(uid, name);
     case 'putSecret':
@@ -31,6 +52,11 @@ export async function handleRequest(userTools: UserTools, uid: string, data: unk
     default:
       return userTools.list(uid);
   }
+}
+
+/** Reading an upload takes many times its size in memory. */
+function oneUploadAtATime<T>(uid: string, read: () => Promise<T>): Promise<T> {
+  return inTurn(`read upload ${uid}`, read);
 }
 
 function readEnvelope(data: unknown): { op: unknown; name: string; rest: Record<string, unknown> } {

@@ -1,5 +1,14 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import type { Fields, SealedSecret, StoredSecret, ToolStore } from './store.js';
+import { inTurn } from '../common/in-turn.js';
+import type {
+  Fields,
+  RequestCount,
+  SealedSecret,
+  StoredDocument,
+  StoredSecret,
+  ToolStore,
+  Writer,
+} from './store.js';
 
 const override = new AsyncLocalStorage<ToolStore>();
 
@@ -16,6 +25,7 @@ export function overridingToolStore(): ToolStore | undefined {
 export function memoryToolStore(seed: Record<string, Record<string, object>> = {}): ToolStore {
   const documentsOf = byUser<Fields>();
   const secretsOf = byUser<SealedSecret>();
+  const requestCounts = new Map<string, RequestCount>();
   for (const [uid, documents] of Object.entries(seed)) {
     for (const [name, fields] of Object.entries(documents)) documentsOf(uid).set(name, { ...fields });
   }
@@ -32,21 +42,45 @@ export function memoryToolStore(seed: Record<string, Record<string, object>> = {
     };
   }
 
+  const documents = (uid: string): StoredDocument[] =>
+    Array.from(documentsOf(uid), ([name, fields]) => ({ name, fields }));
+
   return {
-    documents: async (uid) => Array.from(documentsOf(uid), ([name, fields]) => ({ name, fields })),
-    documentSizes: async (uid) =>
-      new Map(Array.from(documentsOf(uid), ([name, fields]) => [name, Number(fields.bytes) || 0])),
+    documents: async (uid) => documents(uid),
     document: async (uid, name) => documentsOf(uid).get(name),
-    setDocument: async (uid, name, fields) => void documentsOf(uid).set(name, fields),
+    changeDocuments: (uid, change) =>
+      transact(uid, documentsOf(uid), (write) => change(documents(uid), write)),
     deleteDocument: async (uid, name) => void documentsOf(uid).delete(name),
     secrets: async (uid) => Array.from(secretsOf(uid), ([name, secret]) => stored(uid, name, secret)),
     async secret(uid, name) {
       const secret = secretsOf(uid).get(name);
       return secret && stored(uid, name, secret);
     },
-    setSecret: async (uid, name, secret) => void secretsOf(uid).set(name, secret),
+    changeSecrets: (uid, change) =>
+      transact(uid, secretsOf(uid), (write) => change([...secretsOf(uid).keys()], write)),
     deleteSecret: async (uid, name) => void secretsOf(uid).delete(name),
+    async changeRequestCount(uid, change) {
+      const count = change(requestCounts.get(uid));
+      requestCounts.set(uid, count);
+      return count;
+    },
   };
+}
+
+function transact<Value, T>(
+  uid: string,
+  values: Map<string, Value>,
+  change: (write: Writer<Value>) => Promise<T>,
+): Promise<T> {
+  return inTurn(`change tools in memory ${uid}`, async () => {
+    const writes: (() => unknown)[] = [];
+    const result = await change({
+      set: (name, value) => writes.push(() => values.set(name, value)),
+      delete: (name) => writes.push(() => values.delete(name)),
+    });
+    for (const write of writes) write();
+    return result;
+  });
 }
 
 function byUser<Value>(): (uid: string) => Map<string, Value> {

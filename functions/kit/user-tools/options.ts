@@ -13,6 +13,10 @@ export interface UserToolLimits {
   maxTools: number;
   /** The size of all of one user's documents, as JSON. Default 16 MiB. */
   maxBytes: number;
+  /** The fields and list items in all of one user's documents, at any depth. Default 500,000. */
+  maxEntries?: number;
+  /** Requests to `onCallUserTools`, per user. An OpenAPI upload counts as one more for each 100 kB. Default 600. */
+  requestsPerMinute?: number;
   /** Secrets per user. Default 100. */
   maxSecrets: number;
   /** The size of a response, after decompression. Default 2 MiB. */
@@ -52,6 +56,8 @@ export interface Policy {
   secretKey(): string | undefined;
   limits: Required<UserToolLimits>;
   resolveHost: ToolOptions['resolveHost'];
+  /** The names of the tools that the owner has defined. */
+  appToolNames(): Set<string>;
 }
 
 /** One user's tools and secrets, under the owner's policy. */
@@ -67,13 +73,15 @@ const DEFAULT_LIMITS: Required<UserToolLimits> = {
   maxDocuments: 1000,
   maxTools: 5000,
   maxBytes: 16 * 1024 * 1024,
+  maxEntries: 500_000,
+  requestsPerMinute: 600,
   maxSecrets: 100,
   maxResponseBytes: 2 * 1024 * 1024,
   maxResponseEntries: MAX_ENTRIES,
   timeoutSeconds: 30,
 };
 
-export function toPolicy(options: ToolOptions): Policy {
+export function toPolicy(options: ToolOptions, appToolNames: Policy['appToolNames']): Policy {
   const { allowHosts = [], catalog = [], kinds = KINDS, secretKey, resolveHost } = options;
   const limits = { ...DEFAULT_LIMITS, ...withoutUndefined(options.limits ?? {}) };
   for (const [name, limit] of Object.entries(limits)) {
@@ -93,6 +101,7 @@ export function toPolicy(options: ToolOptions): Policy {
     kinds,
     limits,
     resolveHost,
+    appToolNames,
     secretKey() {
       if (typeof secretKey === 'function') return secretKey();
       if (typeof secretKey === 'object') return secretKey.value();

@@ -4,6 +4,19 @@ export interface StoredDocument {
   name: string;
   /** As written by the kit, the owner's backend or someone at the Firebase console: not yet checked. */
   fields: Fields;
+  /** Differs whenever the fields do. Without one, nothing made from the document is reused. */
+  version?: string;
+}
+
+export interface Writer<Value> {
+  set(name: string, value: Value): void;
+  delete(name: string): void;
+}
+
+/** A user's requests to manage tools, in the window that ends at `until`, in epoch milliseconds. */
+export interface RequestCount {
+  count: number;
+  until: number;
 }
 
 export interface SealedSecret {
@@ -22,17 +35,28 @@ export interface StoredSecret {
   replace(secret: SealedSecret): Promise<StoredSecret | undefined>;
 }
 
-/** Where users' tool documents and secrets live. Names are already safe as document ids. */
+/**
+ * Where users' tool documents and secrets live. Names are already safe as document ids. Each `change…` is a
+ * transaction: its function may run again, and writes nothing if it throws.
+ */
 export interface ToolStore {
   /** Oldest first. */
   documents(uid: string): Promise<StoredDocument[]>;
-  /** Each document's `bytes` field by name, without fetching the rest. */
-  documentSizes(uid: string): Promise<Map<string, number>>;
   document(uid: string, name: string): Promise<Fields | undefined>;
-  setDocument(uid: string, name: string, fields: Fields): Promise<void>;
+  changeDocuments<T>(
+    uid: string,
+    change: (documents: StoredDocument[], write: Writer<Fields>) => Promise<T>,
+  ): Promise<T>;
   deleteDocument(uid: string, name: string): Promise<void>;
   secrets(uid: string): Promise<StoredSecret[]>;
   secret(uid: string, name: string): Promise<StoredSecret | undefined>;
-  setSecret(uid: string, name: string, secret: SealedSecret): Promise<void>;
+  changeSecrets<T>(
+    uid: string,
+    change: (names: string[], write: Writer<SealedSecret>) => Promise<T>,
+  ): Promise<T>;
   deleteSecret(uid: string, name: string): Promise<void>;
+  changeRequestCount(
+    uid: string,
+    change: (stored: RequestCount | undefined) => RequestCount,
+  ): Promise<RequestCount>;
 }

@@ -4,17 +4,18 @@ import { currentScope } from '../steps/scope.js';
 import type { Tool } from '../tools/tool.js';
 import { isDocumentId, parseName } from './documents/names.js';
 import { overridingToolStore } from './memory-store.js';
-import { type Account, type ToolOptions, toPolicy } from './options.js';
+import { type Account, type Policy, type ToolOptions, toPolicy } from './options.js';
+import { rateLimit } from './rate-limit.js';
 import type { Rotation } from './secrets/manage.js';
 import type { ToolStore } from './store.js';
 
-/** Server code may act for any user, and save any kind. */
+/** What `onCallUserTools` needs, which may be an app's own wrapper. Server code may act for any user, and save any kind. */
 export interface UserTools {
   /** The kinds that users may save through `onCallUserTools`. */
   readonly kinds: readonly wire.ToolKind[];
   /** Reads the user's tools afresh, with one query. By default, the user is the signed-in caller. */
   load(uid?: string): Promise<Tool[]>;
-  put(uid: string, name: string, tool: wire.ToolDocument): Promise<wire.PutReply>;
+  put(uid: string, name: string, tool: wire.ToolDocument, options?: wire.SaveOptions): Promise<wire.PutReply>;
   list(uid: string): Promise<wire.ToolListReply>;
   delete(uid: string, name: string): Promise<{ name: string }>;
   putSecret(uid: string, name: string, secret: wire.SecretInput): Promise<wire.SecretListing>;
@@ -24,9 +25,28 @@ export interface UserTools {
   rotateSecrets(uid: string): Promise<Rotation>;
 }
 
+/** What `defineUserTools` gives: `UserTools`, and the operations that a wrapper may leave out. */
+export interface DefinedUserTools extends UserTools {
+  /** Gives a document another name, which must be free. */
+  rename(uid: string, name: string, to: string): Promise<wire.PutReply>;
+  /** Lists an OpenAPI document's operations, and saves nothing. */
+  previewOpenApi(uid: string, source: wire.OpenApiPreview): Promise<wire.PreviewReply>;
+}
+
+/** Counts a user's own request against their rate limit. Server code has none, so this is not public. */
+export const ADMIT_REQUEST = Symbol('admit request');
+export type LimitedUserTools = DefinedUserTools & {
+  [ADMIT_REQUEST]?(uid: string, cost: number): Promise<void>;
+};
+
 /** Each operation loads its code on first use, as every function of a project pays for what its entry imports. */
-export function createUserTools(options: ToolOptions, ownStore: ToolStore): UserTools {
-  const policy = toPolicy(options);
+export function createUserTools(
+  options: ToolOptions,
+  ownStore: ToolStore,
+  appToolNames: Policy['appToolNames'],
+): LimitedUserTools {
+  const policy = toPolicy(options, appToolNames);
+  const admit = rateLimit();
   const secrets = () => import('./secrets/manage.js');
 
   function accountOf(uid: string | undefined): Account {
@@ -37,22 +57,33 @@ export function createUserTools(options: ToolOptions, ownStore: ToolStore): User
     });
   }
 
+  /** A document made in the console can have an id that `put` would tidy or refuse. */
+  async function storedName(uid: string, given: string): Promise<string> {
+    const exists =
+      typeof given === 'string' && isDocumentId(given) && (await accountOf(uid).store.document(uid, given));
+    return exists ? given : parseName(given);
+  }
+
   return {
     kinds: policy.kinds,
+    [ADMIT_REQUEST]: (uid, cost) => admit(accountOf(uid), cost),
     load(uid) {
       const { context, journal } = currentScope();
       const loading = import('./documents/load.js');
       return journal.track(loading.then(({ loadTools }) => loadTools(accountOf(uid ?? context.auth?.uid))));
     },
-    put: async (uid, name, tool) =>
-      (await import('./documents/save.js')).putDocument(accountOf(uid), parseName(name), tool),
+    put: async (uid, name, tool, how) =>
+      (await import('./documents/save.js')).putDocument(accountOf(uid), parseName(name), tool, how),
+    rename: async (uid, name, to) =>
+      (await import('./documents/save.js')).rename(
+        accountOf(uid),
+        await storedName(uid, name),
+        parseName(to, 'to'),
+      ),
     list: async (uid) => (await import('./documents/list.js')).listDocuments(accountOf(uid)),
     async delete(uid, given) {
-      const { store } = accountOf(uid);
-      // A document made in the console can have an id that `put` would tidy or refuse.
-      const exists = typeof given === 'string' && isDocumentId(given) && (await store.document(uid, given));
-      const name = exists ? given : parseName(given);
-      await store.deleteDocument(uid, name);
+      const name = await storedName(uid, given);
+      await accountOf(uid).store.deleteDocument(uid, name);
       return { name };
     },
     putSecret: async (uid, name, secret) =>
@@ -64,6 +95,8 @@ export function createUserTools(options: ToolOptions, ownStore: ToolStore): User
     },
     importOpenApi: async (uid, name, source) =>
       (await import('./openapi/import.js')).importOpenApi(accountOf(uid), parseName(name), source),
+    previewOpenApi: async (uid, source) =>
+      (await import('./openapi/import.js')).previewOpenApi(accountOf(uid), source),
     rotateSecrets: async (uid) => (await secrets()).rotateSecrets(accountOf(uid)),
   };
 }

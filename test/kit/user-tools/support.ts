@@ -52,6 +52,7 @@ export function user(options = {}, uid = randomUUID()) {
     uid,
     home,
     userTools,
+    callable,
     send,
     put: (name, tool) => send({ op: 'put', name, tool }),
     putSecret: (name, value, origin) => send({ op: 'putSecret', name, value, origin }),

@@ -1,7 +1,8 @@
 import type { Firestore } from 'firebase-admin/firestore';
 import type { ToolOptions } from '../../user-tools/options.js';
-import { createUserTools, type UserTools } from '../../user-tools/user-tools.js';
+import { createUserTools, type DefinedUserTools } from '../../user-tools/user-tools.js';
 import { defaultFirestore } from '../firestore.js';
+import { servedToolNames } from '../served-flows.js';
 import { firestoreToolStore } from './firestore-tool-store.js';
 
 export interface UserToolsOptions extends ToolOptions {
@@ -10,10 +11,11 @@ export interface UserToolsOptions extends ToolOptions {
 }
 
 /** Tools that each user keeps in Firestore, under `rekindleUsers/{uid}/rekindleTools`. */
-export function defineUserTools(options: UserToolsOptions = {}): UserTools {
+export function defineUserTools(options: UserToolsOptions = {}): DefinedUserTools {
   const { firestore = defaultFirestore } = options;
   return createUserTools(
     options,
     firestoreToolStore(typeof firestore === 'function' ? firestore : () => firestore),
+    servedToolNames,
   );
 }

@@ -1,5 +1,20 @@
-import type { CollectionReference, DocumentReference, Firestore, Timestamp } from 'firebase-admin/firestore';
-import type { SealedSecret, StoredSecret, ToolStore } from '../../user-tools/store.js';
+import type {
+  CollectionReference,
+  DocumentReference,
+  Firestore,
+  Query,
+  QuerySnapshot,
+  Timestamp,
+} from 'firebase-admin/firestore';
+import { inTurn } from '../../common/in-turn.js';
+import type {
+  RequestCount,
+  SealedSecret,
+  StoredDocument,
+  StoredSecret,
+  ToolStore,
+  Writer,
+} from '../../user-tools/store.js';
 import { userDocument } from '../firestore.js';
 import { forgetPrefetchedTools, readToolDocuments } from '../tool-documents.js';
 
@@ -11,23 +26,12 @@ export function firestoreToolStore(db: () => Firestore): ToolStore {
   const secrets = (uid: string): CollectionReference => userDocument(db(), uid).collection('rekindleSecrets');
 
   return {
-    async documents(uid) {
-      const { docs } = await readToolDocuments(db(), uid);
-      return docs
-        .toSorted(
-          ({ createTime: a }, { createTime: b }) => a.seconds - b.seconds || a.nanoseconds - b.nanoseconds,
-        )
-        .map((snapshot) => ({ name: snapshot.id, fields: snapshot.data() }));
-    },
-    async documentSizes(uid) {
-      const { docs } = await tools(uid).select('bytes').get();
-      return new Map(docs.map((snapshot) => [snapshot.id, Number(snapshot.get('bytes')) || 0]));
-    },
+    documents: async (uid) => documentsIn(await readToolDocuments(db(), uid)),
     document: async (uid, name) => (await tools(uid).doc(name).get()).data(),
-    async setDocument(uid, name, fields) {
-      await tools(uid).doc(name).set(fields);
-      forgetPrefetchedTools();
-    },
+    changeDocuments: (uid, change) =>
+      transact(tools(uid), tools(uid), (found, write) => change(documentsIn(found), write)).finally(
+        forgetPrefetchedTools,
+      ),
     async deleteDocument(uid, name) {
       await tools(uid).doc(name).delete();
       forgetPrefetchedTools();
@@ -44,9 +48,53 @@ export function firestoreToolStore(db: () => Firestore): ToolStore {
         snapshot.updateTime && stored(snapshot.ref, snapshot.data() as SealedSecret, snapshot.updateTime)
       );
     },
-    setSecret: async (uid, name, secret) => void (await secrets(uid).doc(name).set(secret)),
+    changeSecrets: (uid, change) =>
+      transact(secrets(uid), secrets(uid).select(), ({ docs }, write) =>
+        change(
+          docs.map(({ id }) => id),
+          write,
+        ),
+      ),
     deleteSecret: async (uid, name) => void (await secrets(uid).doc(name).delete()),
+    changeRequestCount(uid, change) {
+      const reference = userDocument(db(), uid).collection('rekindleBudgets').doc('toolRequests');
+      return db().runTransaction(async (transaction) => {
+        const { count, until } = change(
+          (await transaction.get(reference)).data() as RequestCount | undefined,
+        );
+        transaction.set(reference, { count, until, expireAt: new Date(until) });
+        return { count, until };
+      });
+    },
   };
+}
+
+/** An instance runs one at a time for a collection, so that a burst of saves queues here and not on locks. */
+function transact<T>(
+  collection: CollectionReference,
+  query: Query,
+  change: (found: QuerySnapshot, write: Writer<object>) => Promise<T>,
+): Promise<T> {
+  return inTurn(collection.path, () =>
+    collection.firestore.runTransaction(async (transaction) =>
+      change(await transaction.get(query), {
+        set: (name, value) => transaction.set(collection.doc(name), value),
+        delete: (name) => transaction.delete(collection.doc(name)),
+      }),
+    ),
+  );
+}
+
+function documentsIn({ docs }: QuerySnapshot): StoredDocument[] {
+  return docs
+    .toSorted(
+      ({ createTime: a }, { createTime: b }) => a.seconds - b.seconds || a.nanoseconds - b.nanoseconds,
+    )
+    .map((snapshot) => ({
+      name: snapshot.id,
+      fields: snapshot.data(),
+      version: snapshot.updateTime.valueOf(),
+    }));
 }
 
 function stored(reference: DocumentReference, secret: SealedSecret, lastUpdateTime: Timestamp): StoredSecret {

@@ -10,7 +10,7 @@ import { mcpTool } from '../mcp/mcp-tool.js';
 import { checkUrl } from '../network/allow-hosts.js';
 import type { Account } from '../options.js';
 import type { Document, DocumentOf } from './document.js';
-import type { Pinned, PinnedOperation } from './pinned.js';
+import type { Pinned, PinnedOperation, PinnedTool } from './pinned.js';
 
 export interface Built {
   tools: Tool[];
@@ -58,12 +58,16 @@ export async function buildTool(
   });
 }
 
-/** `nameFor` gives the name under which a pinned tool is offered. One bad tool does not spoil its set. */
+/**
+ * `nameFor` gives the name under which a pinned tool is offered, and `known` holds the tools that were built
+ * from this set before. One bad tool does not spoil its set.
+ */
 export async function buildSet(
   account: Account,
   document: SetDocument,
   pinned: Pinned,
   nameFor: (name: string) => string,
+  known: Map<string, Tool>,
 ): Promise<Built> {
   const only = document.only && new Set(document.only);
   const built: Built = { tools: [], skipped: [...pinned.skipped] };
@@ -71,13 +75,11 @@ export async function buildSet(
   for (const each of pinned.tools) {
     if (only && !only.has(each.name)) continue;
     const name = nameFor(each.name);
-    const description = [document.description, each.description].filter(Boolean).join('\n');
+    const key = JSON.stringify([each.name, name]);
     try {
-      built.tools.push(
-        document.kind === 'mcp'
-          ? mcpTool(account, { name, description }, document, each)
-          : operationTool(account, { name, description }, document, each as PinnedOperation),
-      );
+      const tool = known.get(key) ?? setTool(account, name, document, each);
+      known.set(key, tool);
+      built.tools.push(tool);
     } catch (error) {
       if (!(error instanceof RekindleError)) throw error;
       built.skipped.push({ name: each.name, reason: error.message });
@@ -85,4 +87,11 @@ export async function buildSet(
     await pace();
   }
   return built;
+}
+
+function setTool(account: Account, name: string, document: SetDocument, pinned: PinnedTool): Tool {
+  const description = [document.description, pinned.description].filter(Boolean).join('\n');
+  return document.kind === 'mcp'
+    ? mcpTool(account, { name, description }, document, pinned)
+    : operationTool(account, { name, description }, document, pinned as PinnedOperation);
 }

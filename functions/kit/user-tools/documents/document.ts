@@ -16,6 +16,10 @@ export const MAX_DESCRIPTION_LENGTH = 16_384;
 /** The kit's own fields, and the notes that an app keeps beside a tool. Any other may be a misspelt `approval`. */
 const IGNORED = ['bytes', 'pinned', 'name', 'title', 'metadata', 'notes', 'createdAt', 'updatedAt'];
 
+export function isIgnored(key: string): boolean {
+  return IGNORED.some((ignored) => typed.loose(ignored) === typed.loose(key));
+}
+
 const common = <Kind extends ToolKind>(kind: Kind) => ({
   kind: choice([kind]),
   description: text(MAX_DESCRIPTION_LENGTH).optional(),

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { MAX_ENTRIES, measureJson } from '../../common/allowance.js';
 import { invalidArgument } from '../../common/errors.js';
 import { isRecord } from '../../common/json.js';
 import type { Reason } from '../../common/reasons.js';
@@ -6,6 +7,8 @@ import type { Reason } from '../../common/reasons.js';
 /** Schemas for fields as people type them: any letter case, stray spaces, and text for other types. */
 
 const MAX_PROBLEMS = 5;
+/** Deeper than any schema may be, and well short of what overflows the stack. */
+const MAX_TEXT_DEPTH = 1000;
 
 export function text(maxLength: number): z.ZodString {
   return z.string().trim().min(1, 'is empty').max(maxLength);
@@ -45,9 +48,21 @@ export const webUrl = text(2048).refine(
   'must be a full URL, such as https://api.example.com/v1',
 );
 
+export function isJsonText(value: unknown): value is string {
+  return typeof value === 'string' && /^\s*[{[]/.test(value);
+}
+
 /** Reads text that starts like a JSON object or list. Other values pass as they are. */
 export function fromJsonText(value: unknown, context: z.RefinementCtx): unknown {
-  if (typeof value !== 'string' || !/^\s*[{[]/.test(value)) return value;
+  if (!isJsonText(value)) return value;
+  const { entries, depth } = measureJson(value);
+  if (entries > MAX_ENTRIES || depth > MAX_TEXT_DEPTH) {
+    context.addIssue({
+      code: 'custom',
+      message: 'has too many fields and list items, or is nested too deeply',
+    });
+    return z.NEVER;
+  }
   try {
     return JSON.parse(value.trim());
   } catch (error) {

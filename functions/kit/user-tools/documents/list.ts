@@ -1,16 +1,36 @@
 import { withoutUndefined } from '../../common/json.js';
+import { pacer } from '../../common/pacer.js';
 import { toJson } from '../../common/to-json.js';
 import type * as wire from '../../protocol/user-tools.js';
 import type { Account } from '../options.js';
+import { isIgnored } from './document.js';
 import { type Loaded, loadDocuments } from './load.js';
-import { replyOf } from './save.js';
+import { secretsOf } from './secrets-of.js';
+import { listSecrets, replyOf } from './warnings.js';
 
 export async function listDocuments(account: Account): Promise<wire.ToolListReply> {
-  const { uid, store, policy } = account;
-  const [documents, secrets] = await Promise.all([loadDocuments(account), store.secrets(uid)]);
+  const { policy } = account;
+  const [all, secrets] = await Promise.all([loadDocuments(account), listSecrets(account)]);
+  const appToolNames = policy.appToolNames();
+  const documents: wire.DocumentListing[] = [];
+  const pace = pacer();
+  for (const loaded of all) {
+    const { kind, document, problem } = loaded;
+    const used = secretsOf(loaded);
+    const state = {
+      kind,
+      enabled: document?.enabled !== false,
+      problem,
+      secrets: used.length > 0 ? used : undefined,
+    };
+    documents.push(
+      withoutUndefined({ ...replyOf(loaded, secrets, appToolNames), ...state, ...editable(loaded) }),
+    );
+    await pace();
+  }
   return {
-    documents: documents.map(listingOf),
-    secrets: secrets.map(({ name, secret }) => ({ name, origin: secret.origin })),
+    documents,
+    secrets,
     catalog: Array.from(policy.catalog, ([name, { config, settings }]) =>
       withoutUndefined({ name, description: config.description ?? '', settingsSchema: settings?.json() }),
     ),
@@ -18,17 +38,13 @@ export async function listDocuments(account: Account): Promise<wire.ToolListRepl
   };
 }
 
-function listingOf(loaded: Loaded): wire.DocumentListing {
-  const { kind, document, problem } = loaded;
-  const enabled = document?.enabled !== false;
-  return withoutUndefined({ ...replyOf(loaded), kind, enabled, problem, tool: editable(loaded) });
-}
-
-function editable({ document }: Loaded): wire.ToolDocument | undefined {
+function editable({ document, fields }: Loaded): Pick<wire.DocumentListing, 'tool' | 'fields'> {
   try {
-    return document && (toJson(document, 'The tool') as unknown as wire.ToolDocument);
+    if (document) return { tool: toJson(document, 'The tool') as unknown as wire.ToolDocument };
+    const own = Object.entries(fields).filter(([key]) => !isIgnored(key));
+    return { fields: toJson(Object.fromEntries(own), 'The tool') as Record<string, unknown> };
   } catch {
     // Nested too deeply to send, which must not hide the rest of the list.
-    return undefined;
+    return {};
   }
 }

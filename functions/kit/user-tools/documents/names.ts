@@ -1,4 +1,4 @@
-import { invalidArgument } from '../../common/errors.js';
+import { invalidArgument, RekindleError } from '../../common/errors.js';
 
 const MAX_LENGTH = 128;
 
@@ -17,8 +17,13 @@ export function isName(name: string): boolean {
 
 export const NAME_RULE = `must be 1 to ${MAX_LENGTH} characters on one line, without "/", and not ".", ".." or like "__this__"`;
 
-export function parseName(given: unknown): string {
+export function parseName(given: unknown, field = 'name'): string {
   const name = typeof given === 'string' ? tidyName(given) : '';
-  if (!isName(name)) throw invalidArgument('invalid-name', `name: ${NAME_RULE}.`);
+  if (!isName(name)) throw invalidArgument('invalid-name', `${field}: ${NAME_RULE}.`);
   return name;
+}
+
+export function nameTaken(what: 'tool' | 'secret', name: string): RekindleError {
+  const message = `A ${what} named "${name}" is already stored.`;
+  return new RekindleError({ status: 'ALREADY_EXISTS', reason: 'name-taken', message });
 }

@@ -1,9 +1,13 @@
 import { promisify } from 'node:util';
 import { gunzip, gzip } from 'node:zlib';
+import { Allowance, measureJson } from '../../common/allowance.js';
 import { invalidArgument } from '../../common/errors.js';
+import { nextTurn } from '../../common/pacer.js';
 import type { SkippedTool, ToolAuth } from '../../protocol/user-tools.js';
 import type { JsonSchema } from '../../schema/schema.js';
 import type { Endpoint } from '../http/endpoint.js';
+import type { Account } from '../options.js';
+import type { Size } from './size.js';
 
 export interface PinnedTool {
   name: string;
@@ -34,6 +38,22 @@ export interface Packed {
 
 export const MAX_SET_BYTES = 8 * 1024 * 1024;
 const FORMAT = 1;
+/** Past this, counting a set and parsing it are each long enough to take a turn of their own. */
+const LARGE_SET_BYTES = 1024 * 1024;
+
+/** The most that one set may hold. Spend it while the set is built, as a small source can expand to any size. */
+export function setAllowance({ policy }: Account): Allowance {
+  return new Allowance({ maxBytes: MAX_SET_BYTES, maxEntries: policy.limits.maxEntries });
+}
+
+/** Counts JSON text that is joining a set. */
+export function spendOnSet(allowance: Allowance, json: string): void {
+  try {
+    allowance.spend('The set', json.length, measureJson(json).entries);
+  } catch {
+    throw setTooLarge();
+  }
+}
 
 export async function pack(pinned: Pinned): Promise<Packed> {
   const json = Buffer.from(JSON.stringify({ format: FORMAT, ...pinned }));
@@ -41,16 +61,34 @@ export async function pack(pinned: Pinned): Promise<Packed> {
   return { data: await promisify(gzip)(json), bytes: json.length };
 }
 
-export async function unpack(data: unknown): Promise<Pinned> {
+/** `admit` gets the set's size before it is parsed, and may throw. */
+export async function unpack(
+  data: unknown,
+  admit: (size: Size) => void,
+): Promise<{ pinned: Pinned; size: Size }> {
   if (!(data instanceof Uint8Array)) throw notPinned('Its tools have not been read yet');
+  const options = { maxOutputLength: MAX_SET_BYTES, chunkSize: 256 * 1024 };
+  const json = await unlessDamaged(async () => String(await promisify(gunzip)(data, options)));
+  const size = { bytes: json.length, entries: measureJson(json).entries };
+  admit(size);
+  if (size.bytes > LARGE_SET_BYTES) await nextTurn();
+  const { format, tools, skipped } = await unlessDamaged(() => ({ ...JSON.parse(json) }));
+  if (format !== FORMAT) throw notPinned('Its tools were pinned by another version of Rekindle');
+  return { pinned: { tools, skipped }, size };
+}
+
+/** Unpacks a set with no regard to the user's other documents. */
+export async function unpackAlone(account: Account, data: unknown): Promise<Pinned> {
+  const admit = ({ entries }: Size): void => setAllowance(account).spend('The stored set', 0, entries);
+  return (await unpack(data, admit)).pinned;
+}
+
+async function unlessDamaged<T>(read: () => T | Promise<T>): Promise<T> {
   try {
-    const json = await promisify(gunzip)(data, { maxOutputLength: MAX_SET_BYTES, chunkSize: 256 * 1024 });
-    const { format, tools, skipped } = JSON.parse(json.toString());
-    if (format === FORMAT) return { tools, skipped };
+    return await read();
   } catch {
     throw notPinned('Its pinned tools are damaged');
   }
-  throw notPinned('Its tools were pinned by another version of Rekindle');
 }
 
 export function setTooLarge(): Error {

@@ -4,16 +4,24 @@ import type { Loaded } from './load.js';
 import type { PinnedOperation } from './pinned.js';
 
 type UsedSecret = ImportReply['secrets'][number];
+type SentSecret = UsedSecret & { optional?: boolean };
 
 /** The secrets that a document's tools send, and where to. */
-export function secretsOf({ document, pinned }: Loaded): UsedSecret[] {
+export function secretsOf(loaded: Loaded): UsedSecret[] {
+  return sentSecrets(loaded).map(({ name, origin, type }) => ({ name, origin, type }));
+}
+
+export function sentSecrets({ document, pinned }: Loaded): SentSecret[] {
   const url = document && urlOf(document);
   if (!document || !url) return [];
-  const used = (auths: ToolAuth[], to: URL | string): UsedSecret[] =>
-    auths.map(({ secret, type }) => ({ name: secret, origin: new URL(to).origin, type }));
-  if ('auth' in document && document.auth) return used(document.auth, url);
+  const sent = (auths: ToolAuth[], to: URL | string): SentSecret[] =>
+    auths.map(({ secret, type, optional }) => ({ name: secret, origin: new URL(to).origin, type, optional }));
+  if ('auth' in document && document.auth) return sent(document.auth, url);
   if (document.kind !== 'openapi') return [];
-  const operations = (pinned?.tools ?? []) as PinnedOperation[];
-  const all = operations.flatMap(({ auth, baseUrl }) => used(auth, baseUrl ?? url));
+  const only = document.only && new Set(document.only);
+  const operations = ((pinned?.tools ?? []) as PinnedOperation[]).filter(
+    ({ name }) => only?.has(name) ?? true,
+  );
+  const all = operations.flatMap(({ auth, baseUrl }) => sent(auth, baseUrl ?? url));
   return [...new Map(all.map((secret) => [`${secret.origin} ${secret.name}`, secret])).values()];
 }

@@ -2,70 +2,109 @@ import * as z from 'zod';
 import { invalidArgument, RekindleError } from '../../common/errors.js';
 import { isRecord, withoutUndefined } from '../../common/json.js';
 import { pacer } from '../../common/pacer.js';
-import type { ImportReply } from '../../protocol/user-tools.js';
+import type { ImportReply, PreviewReply } from '../../protocol/user-tools.js';
+import { clip } from '../../schema/problems.js';
 import { authSchema } from '../documents/auth.js';
 import { checkDocumentUrl } from '../documents/build-tools.js';
-import { type DocumentOf, parseDocument } from '../documents/document.js';
-import { fields, listOf, parseFields, text, webUrl } from '../documents/fields.js';
-import { MAX_SET_BYTES, type Pinned, type PinnedOperation, setTooLarge } from '../documents/pinned.js';
-import { replyOf, saveSet } from '../documents/save.js';
+import type { DocumentOf } from '../documents/document.js';
+import { fields, flag, listOf, parseFields, text, webUrl } from '../documents/fields.js';
+import { parseName } from '../documents/names.js';
+import {
+  type Pinned,
+  type PinnedOperation,
+  setAllowance,
+  setTooLarge,
+  spendOnSet,
+} from '../documents/pinned.js';
+import { saveSet } from '../documents/save.js';
 import { secretsOf } from '../documents/secrets-of.js';
+import { savedReply } from '../documents/warnings.js';
 import { checkUrl } from '../network/allow-hosts.js';
 import type { Account } from '../options.js';
+import { earlierImport, keepChoices } from './earlier-import.js';
 import { listOperations } from './list-operations.js';
-import { pinOperation } from './operation.js';
+import { type Operation, pinOperation } from './operation.js';
 import { asList, asNode, asString, type Node, parseApi } from './parse.js';
 import { authOf } from './security.js';
 
 const MAX_IMPORT_MS = 30_000;
+const MAX_SUMMARY_LENGTH = 200;
 
+const upload = z.custom<string | Node>(
+  (value) => typeof value === 'string' || isRecord(value),
+  'must be JSON or YAML text',
+);
+const previewSchema = fields({ document: upload, name: z.unknown().optional() });
 const sourceSchema = fields({
-  document: z.custom<string | Node>(
-    (value) => typeof value === 'string' || isRecord(value),
-    'must be JSON or YAML text',
-  ),
+  document: upload,
   baseUrl: webUrl.optional(),
   operations: listOf(text(2048), 5000).optional(),
   auth: authSchema.optional(),
+  overwrite: flag.default(true),
+  again: flag.optional(),
 });
 
 export async function importOpenApi(account: Account, name: string, given: unknown): Promise<ImportReply> {
   const source = parseFields(sourceSchema, given, 'invalid-openapi');
   const api = await parseApi(source.document);
   const pace = limitedPacer();
-  const { operations, skipped } = await listOperations(api, source.operations, pace);
-  const serverOf = (...nodes: Node[]): string | undefined =>
-    source.baseUrl ?? firstServer(...nodes, api.root);
-  const baseUrl = serverOf() ?? operations.map((each) => serverOf(each.fields, each.pathItem)).find(Boolean);
+  const earlier = await earlierImport(account, name);
+  const listed = await listOperations(api, source.operations, pace);
+  const kept = source.again ? await keepChoices(name, earlier, listed, !!source.operations) : undefined;
+  const { operations, skipped } = kept ?? listed;
+  const serverOf = ({ name = '', fields = {}, pathItem = {} }: Partial<Operation>): string | undefined =>
+    source.baseUrl ?? kept?.serverOf(name) ?? firstServer(fields, pathItem, api.root);
+  const baseUrl = serverOf({}) ?? operations.map(serverOf).find(Boolean);
   if (!baseUrl)
     throw invalidArgument('invalid-openapi', 'baseUrl: is needed, as the document has no full server URL.');
   const document: DocumentOf<'openapi'> = withoutUndefined({
-    ...(await earlierSettings(account, name)),
+    // A newer version of an API keeps what the user had set, above all a stricter approval.
+    ...earlier?.document,
     ...(source.auth && { auth: source.auth }),
     kind: 'openapi',
     baseUrl,
-    only: undefined,
+    only: kept?.only,
   });
   await checkDocumentUrl(account, document);
 
   const pinned: Pinned<PinnedOperation> = { tools: [], skipped };
-  let bytes = 0;
+  const allowance = setAllowance(account);
   for (const operation of operations) {
+    let added = '';
     try {
       const tool = pinOperation(api, operation, authOf(api, name, operation.fields));
-      const own: string = serverOf(operation.fields, operation.pathItem) ?? baseUrl;
+      const own: string = serverOf(operation) ?? baseUrl;
       if (own !== baseUrl) await checkUrl(account.policy.hostRules(), new URL(own));
       pinned.tools.push(own === baseUrl ? tool : { ...tool, baseUrl: own });
-      bytes += JSON.stringify(tool).length;
+      added = JSON.stringify(tool);
     } catch (error) {
       if (!(error instanceof RekindleError)) throw error;
       skipped.push({ name: operation.name, reason: error.message });
     }
-    if (bytes > MAX_SET_BYTES) throw setTooLarge();
+    spendOnSet(allowance, added);
     await pace();
   }
-  const loaded = await saveSet(account, name, document, pinned);
-  return { ...replyOf(loaded), secrets: secretsOf(loaded) };
+  const loaded = await saveSet(account, name, document, pinned, source.overwrite);
+  return { ...(await savedReply(account, loaded)), secrets: secretsOf(loaded) };
+}
+
+export async function previewOpenApi(account: Account, given: unknown): Promise<PreviewReply> {
+  const source = parseFields(previewSchema, given, 'invalid-openapi');
+  const api = await parseApi(source.document);
+  const earlier =
+    source.name === undefined ? undefined : await earlierImport(account, parseName(source.name));
+  const imported = await earlier?.operations();
+  const { operations } = await listOperations(api, undefined, limitedPacer());
+  return withoutUndefined({
+    baseUrl: firstServer(api.root),
+    operations: operations.map(({ name, method, path, fields }) => ({
+      name,
+      method,
+      path: clip(path, MAX_SUMMARY_LENGTH),
+      summary: clip(asString(fields.summary) || asString(fields.description), MAX_SUMMARY_LENGTH),
+      imported: imported?.has(name) ?? false,
+    })),
+  });
 }
 
 /** A small document can refer to its costliest part over and over. */
@@ -76,20 +115,6 @@ function limitedPacer(): () => unknown {
     if (performance.now() > deadline) throw setTooLarge();
     return pace();
   };
-}
-
-/** A newer version of an API keeps what the user had set, above all a stricter approval. */
-async function earlierSettings(
-  { uid, store }: Account,
-  name: string,
-): Promise<Partial<DocumentOf<'openapi'>>> {
-  const stored = await store.document(uid, name);
-  try {
-    const document = parseDocument(stored);
-    return document.kind === 'openapi' ? document : {};
-  } catch {
-    return {};
-  }
 }
 
 /** The first full URL among the servers of the first node that has one, HTTPS before HTTP. */

@@ -1,8 +1,9 @@
 import * as z from 'zod';
 import { invalidArgument, RekindleError } from '../../common/errors.js';
 import type { SecretListing } from '../../protocol/user-tools.js';
-import { choice, fields, parseFields, text, webUrl } from '../documents/fields.js';
+import { choice, fields, flag, isJsonText, parseFields, text, webUrl } from '../documents/fields.js';
 import { loadDocuments } from '../documents/load.js';
+import { nameTaken } from '../documents/names.js';
 import { secretsOf } from '../documents/secrets-of.js';
 import { checkUrl } from '../network/allow-hosts.js';
 import type { Account } from '../options.js';
@@ -13,17 +14,29 @@ const origin = z.preprocess(
   (value) => (typeof value === 'string' && !value.includes('://') ? `https://${value.trim()}` : value),
   webUrl.transform((url) => new URL(url).origin),
 );
-const plainSchema = fields({ value: secretText, origin: origin.optional() });
+const common = { origin: origin.optional(), overwrite: flag.default(true) };
+const plainSchema = fields({ value: secretText, ...common });
+/** What a provider's token response has besides. A new access token is fetched on first use. */
+const NOT_KEPT = ['accessToken', 'idToken', 'tokenType', 'expiresIn', 'scope'];
 const grantSchema = fields({
-  value: fields({
-    tokenUrl: webUrl,
-    clientId: secretText,
-    clientSecret: secretText.optional(),
-    refreshToken: secretText,
-    clientAuth: choice(['body', 'basic']).optional(),
-  }),
-  origin: origin.optional(),
+  value: fields(
+    {
+      tokenUrl: webUrl,
+      clientId: secretText,
+      clientSecret: secretText.optional(),
+      refreshToken: secretText,
+      clientAuth: choice(['body', 'basic']).optional(),
+    },
+    NOT_KEPT,
+  ),
+  ...common,
 });
+
+/** A grant that was pasted as text must never be sent whole, as if it were a token. */
+function isGrant(value: unknown): boolean {
+  if (isJsonText(value)) return /(?:refresh|access)[ _-]?token|token[ _-]?url/i.test(value);
+  return typeof value === 'object' && value !== null;
+}
 
 export async function putSecret(
   account: Account,
@@ -31,26 +44,34 @@ export async function putSecret(
   input: { value?: unknown },
 ): Promise<SecretListing> {
   const { uid, store, policy } = account;
-  const { value, origin: given } =
-    typeof input?.value === 'object' && input.value !== null
-      ? parseFields(grantSchema, input, 'invalid-secret')
-      : parseFields(plainSchema, input, 'invalid-secret');
+  const {
+    value,
+    origin: given,
+    overwrite,
+  } = isGrant(input?.value)
+    ? parseFields(grantSchema, input, 'invalid-secret')
+    : parseFields(plainSchema, input, 'invalid-secret');
   const origin = given ?? (await onlyOrigin(account, name));
   await checkUrl(policy.hostRules(), new URL(origin));
   if (typeof value !== 'string') await checkUrl(policy.hostRules(), new URL(value.tokenUrl));
   const sealed = seal(account, name, origin, { value });
 
-  const others = (await store.secrets(uid)).filter((secret) => secret.name !== name);
-  if (others.length >= policy.limits.maxSecrets) {
-    throw new RekindleError({
-      status: 'RESOURCE_EXHAUSTED',
-      reason: 'too-many-secrets',
-      message: `A user may store ${policy.limits.maxSecrets} secrets. Delete one first.`,
-      retryable: false,
-    });
-  }
-  await store.setSecret(uid, name, sealed);
+  await store.changeSecrets(uid, async (names, write) => {
+    const exists = names.includes(name);
+    if (exists && !overwrite) throw nameTaken('secret', name);
+    if (!exists && names.length >= policy.limits.maxSecrets) throw tooManySecrets(policy.limits.maxSecrets);
+    write.set(name, sealed);
+  });
   return { name, origin };
+}
+
+function tooManySecrets(limit: number): RekindleError {
+  return new RekindleError({
+    status: 'RESOURCE_EXHAUSTED',
+    reason: 'too-many-secrets',
+    message: `A user may store ${limit} secrets. Delete one first.`,
+    retryable: false,
+  });
 }
 
 async function onlyOrigin(account: Account, name: string): Promise<string> {

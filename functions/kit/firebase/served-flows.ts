@@ -1,0 +1,9 @@
+import type { FlowDefinition } from '../flows/flow.js';
+
+/** Every flow that was given to `onCallFlow`. Each function of a codebase loads them all. */
+export const servedFlows = new Set<FlowDefinition>();
+
+/** The names of the app's own tools. */
+export function servedToolNames(): Set<string> {
+  return new Set([...servedFlows].flatMap((flow) => flow.tools().map(({ name }) => name)));
+}
