@@ -1,18 +1,23 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { createAnthropic } from '@ai-sdk/anthropic';
 import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
+import { createAnthropic as createAnthropic7 } from 'ai-sdk-7-anthropic';
+import { createOpenAI } from 'ai-sdk-7-openai';
 import { expect, onTestFinished } from 'vitest';
+import { anthropicRefusal, openAiRefusal } from './ai-sdk-rules.js';
 
 // Loopback servers behind the real provider packages. A step is
-// `{text?, calls?: [{id, name, args}], thinking?, signature?, cut?, streamError?}` or `{status, message, headers?}`.
+// `{text?, calls?: [{id, name, args}], thinking?, signature?, stopReason?, cached?, delayMs?, cut?, streamError?}` or `{status, message, headers?}`.
 
 const argumentsOf = ({ args }) => (typeof args === 'string' ? args : JSON.stringify(args ?? {}));
 const halves = (text) => [text.slice(0, text.length >> 1), text.slice(text.length >> 1)];
 
 const anthropic = {
   model: (baseURL) => createAnthropic({ baseURL, apiKey: 'loopback-key' })('claude-sonnet-4-5'),
+  refusal: anthropicRefusal,
   toolNames: (body) => body.tools.map(({ name }) => name),
   toolSchemas: (body) => body.tools.map(({ input_schema }) => input_schema),
   results: (body) =>
@@ -21,7 +26,7 @@ const anthropic = {
       .filter(({ type }) => type === 'tool_result')
       .map(({ tool_use_id, content }) => [tool_use_id, content]),
 
-  whole: ({ thinking, signature, text, calls = [] }) => ({
+  whole: ({ thinking, signature, text, calls = [], stopReason, cached }) => ({
     type: 'message',
     id: 'msg_1',
     model: 'claude-sonnet-4-5',
@@ -30,8 +35,8 @@ const anthropic = {
       ...(text ? [{ type: 'text', text }] : []),
       ...calls.map(({ id, name, args = {} }) => ({ type: 'tool_use', id, name, input: args })),
     ],
-    stop_reason: calls.length > 0 ? 'tool_use' : 'end_turn',
-    usage: { input_tokens: 10, output_tokens: 4 },
+    stop_reason: stopReason ?? (calls.length > 0 ? 'tool_use' : 'end_turn'),
+    usage: { input_tokens: 10, cache_read_input_tokens: cached, output_tokens: 4 },
   }),
 
   events(step) {
@@ -71,6 +76,7 @@ const anthropic = {
 const openAiCompatible = {
   model: (baseURL) =>
     createOpenAICompatible({ name: 'local', baseURL, apiKey: 'loopback-key' })('small-model'),
+  refusal: openAiRefusal,
   toolNames: (body) => body.tools.map((tool) => tool.function.name),
   toolSchemas: (body) => body.tools.map((tool) => tool.function.parameters),
   results: (body) =>
@@ -87,7 +93,10 @@ const openAiCompatible = {
     }));
     const message = { role: 'assistant', content: text, reasoning_content: thinking, tool_calls };
     const finish_reason = calls.length > 0 ? 'tool_calls' : 'stop';
-    return { choices: [{ message, finish_reason }], usage: { prompt_tokens: 10, completion_tokens: 4 } };
+    return {
+      choices: [{ index: 0, message, finish_reason }],
+      usage: { prompt_tokens: 10, completion_tokens: 4 },
+    };
   },
 
   events(step) {
@@ -105,17 +114,68 @@ const openAiCompatible = {
   },
 };
 
-export const SERVICES = { anthropic, 'openai-compatible': openAiCompatible };
+const openAi = (baseURL) => createOpenAI({ baseURL, apiKey: 'loopback-key' });
+
+/** OpenAI's own default API, unstreamed. */
+const openAiResponses = {
+  model: (baseURL) => openAi(baseURL)('gpt-5'),
+  refusal: openAiRefusal,
+  whole: ({ text, calls = [] }) => ({
+    id: 'resp_1',
+    created_at: 1,
+    model: 'gpt-5',
+    output: [
+      ...(text
+        ? [
+            {
+              type: 'message',
+              id: 'msg_1',
+              role: 'assistant',
+              content: [{ type: 'output_text', text, annotations: [] }],
+            },
+          ]
+        : []),
+      ...calls.map((call) => ({
+        type: 'function_call',
+        id: `fc_${call.id}`,
+        call_id: call.id,
+        name: call.name,
+        arguments: argumentsOf(call),
+      })),
+    ],
+    usage: { input_tokens: 10, output_tokens: 4 },
+  }),
+};
+
+/** Those that stream, reason and call tools alike. The names with a 7 are the AI SDK 7's packages. */
+export const SERVICES = {
+  anthropic,
+  'anthropic 7': {
+    ...anthropic,
+    model: (baseURL) => createAnthropic7({ baseURL, apiKey: 'loopback-key' })('claude-sonnet-4-5'),
+  },
+  'openai-compatible': openAiCompatible,
+};
+
+const ALL_SERVICES = {
+  ...SERVICES,
+  'openai 7': openAiResponses,
+  'openai 7 chat': { ...openAiCompatible, model: (baseURL) => openAi(baseURL).chat('gpt-5') },
+};
 
 export async function withService(name, script) {
-  const service = SERVICES[name];
+  const service = ALL_SERVICES[name];
   const steps = [...script];
   const bodies = [];
   const server = createServer(async (request, response) => {
     const body = await json(request);
     bodies.push(body);
-    const next = steps.shift() ?? { status: 400, message: 'The script has no step left.' };
+    const refusal = service.refusal(body);
+    const next = refusal
+      ? { status: 400, message: refusal }
+      : (steps.shift() ?? { status: 400, message: 'The script has no step left.' });
     const step = typeof next === 'function' ? next(body) : next;
+    if (step.delayMs) await sleep(step.delayMs);
     const error = { type: 'error', error: { type: 'api_error', message: step.message ?? step.streamError } };
     const type = body.stream && !step.status ? 'text/event-stream' : 'application/json';
     response.writeHead(step.status ?? 200, { 'content-type': type, ...step.headers });

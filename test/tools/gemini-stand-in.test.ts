@@ -40,6 +40,17 @@ describe('the stand-in', () => {
     ['Name cannot be empty', { contents: [hi, signed, user(result({}, ''))] }],
     ['display_name', { contents: [hi, signed, user(result({ a: [{ $ref: 'x' }] }))] }],
     ['must not be empty', { contents: [user()] }],
+    [
+      'mode AUTO',
+      {
+        contents: [hi],
+        tools: [{ functionDeclarations: [{ name: 'f' }] }, { googleSearch: {} }],
+        toolConfig: { functionCallingConfig: { mode: 'AUTO' } },
+      },
+    ],
+    ['CachedContent', { ...declaring({ name: 'f' }), cachedContent: 'cachedContents/a' }],
+    ['CachedContent', { contents: [hi], systemInstruction: hi, cachedContent: 'cachedContents/a' }],
+    ['Invalid label', { contents: [hi], labels: { Team: 'a' } }],
     ['Invalid function name', declaring({ name: '1st' })],
     ['Duplicate function', declaring({ name: 'f' }, { name: 'f' })],
     ['At most 512', declaring(...Array.from({ length: 513 }, (_, n) => ({ name: `f${n}` })))],

@@ -38,6 +38,8 @@ export function checkRequest({ model, apiKey, body }: StandInRequest, checks: Ch
   checkHistory(body.contents, model, checks.isValidSignature);
   checkDeclarations(declarationsOf(body));
   checkModes(body, model);
+  checkCache(body);
+  checkLabels(body.labels);
   checkSchema(body.generationConfig?.responseJsonSchema, 'response_json_schema');
 }
 
@@ -71,7 +73,30 @@ function checkModes(body: WireRequest, model: string): void {
   if (mode === 'ANY' && !declared) {
     throw new Refusal('Function calling config is set without function_declarations.');
   }
+  // Recorded requests with no mode at all were accepted.
+  const builtIns = body.tools?.some((tool) =>
+    Object.keys(tool).some((kind) => kind !== 'functionDeclarations'),
+  );
+  if (declared && builtIns && mode === 'AUTO' && body.toolConfig?.functionCallingConfig?.mode) {
+    throw new Refusal('Function calling mode AUTO is not supported together with built-in tools.');
+  }
   if (body.generationConfig?.responseMimeType === 'application/json' && declared && isGemini2(model)) {
     throw new Refusal("Function calling with a response mime type: 'application/json' is unsupported");
+  }
+}
+
+function checkCache({ cachedContent, systemInstruction, tools, toolConfig }: WireRequest): void {
+  if (cachedContent && (systemInstruction || tools?.length || toolConfig)) {
+    throw new Refusal(
+      'CachedContent can not be used with GenerateContent request setting system_instruction, tools or tool_config.',
+    );
+  }
+}
+
+function checkLabels(labels: unknown = {}): void {
+  const text = /^[\p{Ll}\p{Lo}\p{N}_-]{0,63}$/u;
+  for (const [key, value] of Object.entries(labels as object)) {
+    if (!/^\p{L}/u.test(key) || !text.test(key) || !text.test(value))
+      throw new Refusal(`Invalid label "${key}".`);
   }
 }

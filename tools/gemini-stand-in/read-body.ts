@@ -8,7 +8,7 @@ import { Refusal } from './refusal.js';
  */
 const MESSAGES: Record<string, string> = {
   Request:
-    'model contents:Content[] systemInstruction:Content tools:Tool[] toolConfig:ToolConfig safetySettings:SafetySetting[] generationConfig:GenerationConfig cachedContent serviceTier store continuationToken',
+    'model contents:Content[] systemInstruction:Content tools:Tool[] toolConfig:ToolConfig safetySettings:SafetySetting[] generationConfig:GenerationConfig cachedContent serviceTier labels store continuationToken',
   Content: 'role parts:Part[]',
   Part: 'text thought thoughtSignature inlineData:Blob fileData:FileData functionCall:FunctionCall functionResponse:FunctionResponse executableCode codeExecutionResult toolCall toolResponse videoMetadata mediaResolution partMetadata',
   Blob: 'mimeType data displayName',

@@ -9,6 +9,8 @@ const OVERLOADED = { code: 503, message: 'The model is overloaded. Please try ag
 
 const STATUS_BY_CODE: Record<number, string> = {
   400: 'INVALID_ARGUMENT',
+  401: 'UNAUTHENTICATED',
+  402: 'RESOURCE_EXHAUSTED',
   403: 'PERMISSION_DENIED',
   404: 'NOT_FOUND',
   429: 'RESOURCE_EXHAUSTED',

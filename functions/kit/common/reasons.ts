@@ -124,10 +124,14 @@ interface ModelReasons {
   'model-unavailable': true;
   /** No connection to the provider could be made. Retried. */
   'model-unreachable': true;
-  /** The account has no credit or quota left. */
+  /** The account's prepaid credit with the model's service is used up. */
+  'out-of-credit': true;
+  /** The account has no quota left. */
   'quota-used-up': true;
   /** The provider asks for fewer requests. Retried. */
   'rate-limited': true;
+  /** The project has reached its monthly spending cap for Gemini. */
+  'spending-cap': true;
   /** The stream ended before the answer did. Retried. */
   'stream-broken': true;
   /** The model was given tools, and takes none. */

@@ -1,16 +1,20 @@
 import { linkAbort, untilAborted } from '../common/abort.js';
-import { aborted, failedPrecondition, RekindleError } from '../common/errors.js';
+import { aborted, RekindleError } from '../common/errors.js';
 import { log } from '../common/log.js';
-import { traced } from '../common/trace.js';
-import { addUsage, NO_USAGE } from '../messages/usage.js';
+import { modelTimeout } from '../models/adapter/time-limit.js';
 import type { ModelRequest, ModelResponse, ResolvedModel } from '../models/model.js';
+import { providerOf } from '../models/provider-name.js';
 import type { ModelSlot } from '../steps/step-runner.js';
+import { attemptModel } from './attempt-model.js';
+import { throughMiddleware } from './model-middleware.js';
 import type { ModelMiddleware } from './options.js';
 import type { TurnStream } from './turn-stream.js';
 
 const FIRST_BACKOFF_MS = 400;
 const LONGEST_WAIT_MS = 60_000;
 const LONGEST_WAIT_BEFORE_FALLBACK_MS = 2000;
+/** Of a last try's time. The rest is for the error to reach the flow before the worker must stop. */
+const SHARE_FOR_MODELS = 0.95;
 
 export interface ModelCall {
   /** In the order to try them. */
@@ -26,42 +30,62 @@ export interface ModelCall {
 /** One turn's answer: through the middleware, with retries, from the first model that can give it. */
 export async function callModel(call: ModelCall): Promise<ModelResponse & { model: string }> {
   const { signal, release } = linkAbort(call.abortSignal, call.slot.abortSignal);
+  const ask = call.slot.isLastTry ? beforeDeadline : withRetries;
   let model = call.models[0] as ResolvedModel;
 
   async function fromAnyModel(request: ModelRequest): Promise<ModelResponse> {
     for (let index = 0; ; index++) {
       model = call.models[index] as ResolvedModel;
-      const isLast = index === call.models.length - 1;
+      const next = call.models[index + 1];
       try {
-        return await withRetries(
-          call,
-          model,
-          request,
-          signal,
-          isLast ? LONGEST_WAIT_MS : LONGEST_WAIT_BEFORE_FALLBACK_MS,
-        );
+        return await ask(call, model, request, signal);
       } catch (error) {
-        if (isLast || signal.aborted || !anotherModelMayHelp(error) || !call.stream.takeBack()) throw error;
-        log('WARNING', 'A model failed; trying the next.', { model: model.name });
+        if (!next || signal.aborted || !mayHelp(next, model, error) || !call.stream.takeBack()) throw error;
+        log('WARNING', 'A model failed; trying the next.', {
+          model: model.name,
+          reason: error instanceof RekindleError ? error.reason : undefined,
+        });
       }
     }
   }
 
-  const invoke = call.middleware.reduceRight<typeof fromAnyModel>(
-    (next, layer) => (request) => layer(request, next),
-    fromAnyModel,
-  );
   try {
     if (signal.aborted) throw aborted(signal);
-    return { ...(await untilAborted(invoke(call.request), signal)), model: model.name };
+    const answer = throughMiddleware(call.middleware, call.request, fromAnyModel);
+    return { ...(await untilAborted(answer, signal)), model: model.name };
   } finally {
     release();
   }
 }
 
-function anotherModelMayHelp(error: unknown): boolean {
+function mayHelp(next: ResolvedModel, failed: ResolvedModel, error: unknown): boolean {
   if (!(error instanceof RekindleError)) return true;
+  const isElsewhere = providerOf(next.name) !== providerOf(failed.name);
+  if (error.reason === 'unsupported-region') return isElsewhere;
+  if (error.reason === 'invalid-api-key') return isElsewhere || next.config?.apiKey !== failed.config?.apiKey;
   return error.retryable || error.status === 'NOT_FOUND' || error.status === 'RESOURCE_EXHAUSTED';
+}
+
+/** With no worker to hand off to, a model that hangs must fail, and leave its fallback a share of the time. */
+async function beforeDeadline(
+  call: ModelCall,
+  model: ResolvedModel,
+  request: ModelRequest,
+  outer: AbortSignal,
+): Promise<ModelResponse> {
+  const { models, slot } = call;
+  const { signal, abort, release } = linkAbort(outer);
+  const allowedMs = (slot.timeLeft() * SHARE_FOR_MODELS) / (models.length - models.indexOf(model));
+  slot.wait(allowedMs, signal).then(abort, () => {});
+  try {
+    return await untilAborted(withRetries(call, model, request, signal), signal);
+  } catch (error) {
+    if (outer.aborted || !signal.aborted) throw error;
+    throw modelTimeout(model.name, "in the function's time. If it needs longer, raise timeoutSeconds");
+  } finally {
+    abort();
+    release();
+  }
 }
 
 async function withRetries(
@@ -69,11 +93,11 @@ async function withRetries(
   model: ResolvedModel,
   request: ModelRequest,
   signal: AbortSignal,
-  longestWaitMs: number,
 ): Promise<ModelResponse> {
+  const longestWaitMs = model === call.models.at(-1) ? LONGEST_WAIT_MS : LONGEST_WAIT_BEFORE_FALLBACK_MS;
   for (let retries = 0; ; retries++) {
     try {
-      return await attempt(call, model, request, signal);
+      return await attemptModel(call, model, request, signal);
     } catch (error) {
       if (!(error instanceof RekindleError) || !error.retryable || retries >= call.maxRetries) throw error;
       const backoffMs = FIRST_BACKOFF_MS * 2 ** retries * (0.5 + Math.random() / 2);
@@ -82,39 +106,4 @@ async function withRetries(
       await call.slot.wait(waitMs, signal);
     }
   }
-}
-
-async function attempt(
-  { stream, slot }: ModelCall,
-  model: ResolvedModel,
-  request: ModelRequest,
-  abortSignal: AbortSignal,
-): Promise<ModelResponse> {
-  if (request.tools.length > 0 && !model.info.supports.tools) {
-    throw failedPrecondition(
-      'tools-unsupported',
-      `The model "${model.name}" does not support tools. Use one that does.`,
-    );
-  }
-  const [provider, ...path] = model.name.split('/');
-  const name = path.join('/') || model.name;
-  const attributes = {
-    'gen_ai.provider.name': provider === 'googleai' ? 'gcp.gemini' : provider,
-    'gen_ai.request.model': name,
-  };
-  return traced('chat', name, attributes, async (span) => {
-    const response = await model.generate(
-      { ...request, config: { ...model.config, ...request.config } },
-      { abortSignal, streamingRequested: stream.wanted, sendChunk: ({ content }) => stream.send(content) },
-    );
-    const usage = addUsage(NO_USAGE, response.usage);
-    slot.spend(usage);
-    span.setAttributes({
-      'gen_ai.response.model': response.modelVersion,
-      'gen_ai.response.finish_reasons': [response.finishReason ?? 'stop'],
-      'gen_ai.usage.input_tokens': usage.inputTokens,
-      'gen_ai.usage.output_tokens': usage.outputTokens,
-    });
-    return response;
-  });
 }

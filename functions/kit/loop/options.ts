@@ -16,6 +16,7 @@ import type { ToolMiddleware } from '../tools/tool-action.js';
 export type Content = string | Part | Part[];
 export type MessageInput = Message | { role: Role; content: Content; metadata?: Metadata };
 
+/** Wraps one model call. The request is its own copy, with the call's `context`. */
 export type ModelMiddleware = (
   request: ModelRequest,
   next: (request: ModelRequest) => Promise<ModelResponse>,

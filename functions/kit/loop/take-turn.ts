@@ -85,9 +85,7 @@ async function buildRequest(
   { options, messages, toolbox, output }: Loop,
   rules: TurnRules,
 ): Promise<ModelRequest> {
-  const offered = await toolbox.offer(messages);
-  // Middleware may change a request in place, which must not carry over to the next turn.
-  const tools = options.use?.length ? offered.map((tool) => ({ ...tool })) : offered;
+  const tools = await toolbox.offer(messages);
   // `required` on every turn could never end in an answer.
   const satisfied = options.toolChoice === 'required' && messages.at(-1)?.role === 'tool';
   const toolChoice: ToolChoice | undefined = rules.toolsOff
@@ -98,7 +96,8 @@ async function buildRequest(
   return {
     messages: fitHistory(messages, options.maxHistoryTokens ?? DEFAULT_HISTORY_TOKENS),
     tools,
-    toolChoice: tools.length > 0 ? toolChoice : undefined,
+    // `none` also turns off the tools that a service runs itself.
+    toolChoice: tools.length > 0 || options.toolChoice === 'none' ? toolChoice : undefined,
     output: output && { schema: output.schema?.json() },
     config: options.config ?? {},
   };

@@ -13,7 +13,7 @@ const estimates = new WeakMap<Message, number>();
 export function estimateTokens(message: Message): number {
   let tokens = estimates.get(message);
   if (tokens === undefined) {
-    tokens = Math.ceil(sumOf(message.content));
+    tokens = Math.ceil(partTokens(message.content));
     estimates.set(message, tokens);
   }
   return tokens;
@@ -23,7 +23,11 @@ export function sumTokens(messages: Message[]): number {
   return messages.reduce((sum, message) => sum + estimateTokens(message), 0);
 }
 
-function sumOf(parts: Part[] = []): number {
+export function textTokens(text: string): number {
+  return text.length / CHARACTERS_PER_TOKEN;
+}
+
+export function partTokens(parts: Part[] = []): number {
   return parts.reduce((sum, part) => sum + tokensOf(part), 0);
 }
 
@@ -33,5 +37,5 @@ function tokensOf(part: Part): number {
     part.text ??
     part.reasoning ??
     JSON.stringify(part.toolRequest ?? part.custom ?? part.toolResponse?.output ?? null);
-  return 1 + text.length / CHARACTERS_PER_TOKEN + sumOf(part.toolResponse?.content);
+  return 1 + textTokens(text) + partTokens(part.toolResponse?.content);
 }

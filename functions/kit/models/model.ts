@@ -1,6 +1,7 @@
 import type { Message, Part } from '../messages/message.js';
 import type { Usage } from '../messages/usage.js';
 import type { JsonSchema } from '../schema/schema.js';
+import type { Context } from '../steps/scope.js';
 
 export type ModelConfig = Record<string, unknown>;
 export type ToolChoice = 'auto' | 'required' | 'none';
@@ -21,6 +22,8 @@ export interface ModelRequest {
   /** The final answer must be JSON, of this schema if there is one. */
   output?: { schema?: JsonSchema };
   config: ModelConfig;
+  /** Always set for middleware, and never for a model. It is not enumerable. */
+  readonly context?: Context;
 }
 
 export interface ModelResponse {
@@ -38,6 +41,8 @@ export interface ModelCallOptions {
   /** Whether anyone listens to `sendChunk`. */
   streamingRequested: boolean;
   sendChunk(chunk: { content: Part[] }): void;
+  /** Takes the attempt's usage so far, which counts if it then fails. Without it, that is estimated. */
+  reportUsage?(usage: Partial<Usage>): void;
 }
 
 export interface ModelSupports {

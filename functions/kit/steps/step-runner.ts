@@ -23,6 +23,8 @@ export interface TextListener {
 /** What the journal lends to a model call that really happens. */
 export interface ModelSlot {
   readonly abortSignal?: AbortSignal;
+  /** Set when no later worker would make the call again, so it must end within `timeLeft`. */
+  readonly isLastTry?: boolean;
   /** No retry waits past this many milliseconds. */
   timeLeft(): number;
   wait(ms: number, signal: AbortSignal): Promise<void>;

@@ -5,8 +5,8 @@ import {
   InMemorySpanExporter,
   SimpleSpanProcessor,
 } from '@opentelemetry/sdk-trace-base';
-import { RekindleError } from 'rekindle';
-import { testFlow } from 'rekindle/testing';
+import { RekindleError, rekindle } from 'rekindle';
+import { scriptedModel, testFlow } from 'rekindle/testing';
 import { beforeEach, expect, test } from 'vitest';
 import { call, withGemini } from '../../support/gemini.js';
 import { defineWeather } from './wire.js';
@@ -59,4 +59,18 @@ test("a failed call marks its span with the reason, and not the error's text", a
   await ai.generate({ prompt: 'Go', tools: [find] });
   const { status, attributes } = exporter.getFinishedSpans()[1];
   expect([status, attributes['error.type']]).toEqual([{ code: SpanStatusCode.ERROR }, 'not-found']);
+});
+
+test.each([
+  ['anthropic.messages/claude', 'anthropic'],
+  ['openai.responses/gpt', 'openai'],
+  ['azure.chat/gpt', 'azure.ai.openai'],
+  ['amazon-bedrock/claude', 'aws.bedrock'],
+  ['google.generative-ai/gemini', 'gcp.gemini'],
+  ['google.vertex.chat/gemini', 'gcp.vertex_ai'],
+  ['vertex.anthropic.messages/claude', 'gcp.vertex_ai'],
+  ['local.chat/org/model', 'local'],
+])('the provider of %s is %s in a span', async (name, provider) => {
+  await rekindle({ model: scriptedModel(['ok'], { name }) }).generate('hi');
+  expect(exporter.getFinishedSpans()[0].attributes['gen_ai.provider.name']).toBe(provider);
 });

@@ -46,6 +46,50 @@ describe('config', () => {
     });
   });
 
+  it.each([
+    [undefined, 'VALIDATED', true],
+    ['auto', 'VALIDATED', true],
+    ['required', 'ANY', true],
+    ['none', 'NONE', false],
+  ])('with built-in tools and toolChoice %s, sends mode %s', async (toolChoice, mode, searches) => {
+    const { ai, requests } = await withGemini(['ok', 'ok']);
+    const options = { prompt: 'hi', toolChoice, config: { googleSearch: true } };
+    await ai.generate({ ...options, tools: [ai.dynamicTool({ name: 'note' }, () => 1)] });
+    await ai.generate(options);
+    expect(requests[0].body.toolConfig.functionCallingConfig.mode).toBe(mode);
+    expect(requests.map(({ body }) => JSON.stringify(body).includes('googleSearch'))).toEqual([
+      searches,
+      searches,
+    ]);
+  });
+
+  it('runs the tools that a cache declares, and still sends the instructions', async () => {
+    const { ai, requests } = await withGemini([call('note'), 'ok']);
+    const note = vi.fn(() => 1);
+    const config = { cachedContent: 'cachedContents/abc', labels: { team: 'shop' } };
+    await ai.generate({
+      system: 'Be brief.',
+      prompt: 'hi',
+      tools: [ai.dynamicTool({ name: 'note' }, note)],
+      config,
+    });
+    expect(note).toHaveBeenCalledOnce();
+    expect(requests[0].body).toMatchObject({
+      ...config,
+      contents: [{ parts: [{ text: 'Be brief.' }] }, { parts: [{ text: 'hi' }] }],
+    });
+  });
+
+  it('sums cached tokens over the calls', async () => {
+    const usage = { promptTokenCount: 5000, cachedContentTokenCount: 4096 };
+    const { ai } = await withGemini([
+      { ...call('note'), usage },
+      { text: 'ok', usage },
+    ]);
+    const response = await ai.generate({ prompt: 'hi', tools: [ai.dynamicTool({ name: 'note' }, () => 1)] });
+    expect(response.usage).toMatchObject({ inputTokens: 10_000, cachedTokens: 8192 });
+  });
+
   it('asks for JSON on every turn but a forced call', async () => {
     const { ai, requests } = await withGemini([call('note'), '"yes"']);
     const tools = [ai.dynamicTool({ name: 'note' }, () => 1)];

@@ -2,6 +2,7 @@ import { getEventListeners } from 'node:events';
 import { inspect } from 'node:util';
 import { RekindleError, rekindle } from 'rekindle';
 import { googleAI } from 'rekindle/gemini';
+import { scriptedModel } from 'rekindle/testing';
 import { describe, expect, it, vi } from 'vitest';
 import { call, TEST_API_KEY, withGemini } from '../../support/gemini.js';
 
@@ -21,6 +22,16 @@ describe('errors', () => {
     [
       { error: { code: 429, retryDelay: '2s', quotaId: 'RequestsPerDayPerProject' } },
       { reason: 'daily-quota', retryable: false },
+    ],
+    [{ error: { code: 402 } }, { status: 'RESOURCE_EXHAUSTED', reason: 'out-of-credit', retryable: false }],
+    [
+      { error: { code: 429, message: 'Your project has exceeded its monthly spending cap.' } },
+      { reason: 'spending-cap', retryable: false },
+    ],
+    [{ error: { code: 401 } }, { reason: 'invalid-api-key', retryable: false }],
+    [
+      { error: { code: 403, message: 'Your API key was reported as leaked. Please use another API key.' } },
+      { reason: 'invalid-api-key', message: expect.stringContaining('leaked') },
     ],
     [{ error: { code: 500 } }, { status: 'INTERNAL', retryable: true }],
     [
@@ -96,6 +107,38 @@ describe('retries', () => {
     expect(requests[3].body).toEqual(requests[1].body);
   });
 
+  it.each([
+    [{ parts: [] }, 'Paid.', 'Paid.'],
+    [{ parts: [{ text: '', thoughtSignature: 'c2ln' }] }, 'Paid.', 'Paid.'],
+    [{ parts: [] }, { parts: [] }, ''],
+  ])('asks once more when Gemini says nothing after a result: %j, then %j', async (first, second, text) => {
+    const usage = { promptTokenCount: 1000 };
+    const { ai } = await withGemini([{ ...call('pay'), usage }, { ...first, usage }, second]);
+    const response = await ai.generate({
+      prompt: 'hi',
+      tools: [ai.dynamicTool({ name: 'pay' }, () => 'ok')],
+    });
+    expect(response).toMatchObject({ text, finishReason: 'stop' });
+    expect(response.usage.inputTokens).toBeGreaterThan(2000);
+  });
+
+  it.each([
+    ['no credit', { code: 402 }],
+    ['a spending cap', { code: 429, message: 'Over the monthly spending cap.' }],
+    ['a refused key', { code: 401 }],
+  ])('goes straight to another provider after %s', async (_name, error) => {
+    const { ai } = await withGemini([{ error }]);
+    expect((await ai.generate({ prompt: 'hi', fallbackModel: scriptedModel(['Here.']) })).text).toBe('Here.');
+  });
+
+  it('tries a fallback of Gemini after a refused key only if it has a key of its own', async () => {
+    const { ai } = await withGemini([{ error: { code: 401 } }, { error: { code: 401 } }, 'Here.']);
+    const ask = (config) =>
+      ai.generate({ prompt: 'hi', fallbackModel: googleAI.model('gemini-3.5-flash-lite', config) });
+    await expect(ask({})).rejects.toMatchObject({ reason: 'invalid-api-key' });
+    expect((await ask({ apiKey: 'spare-key' })).text).toBe('Here.');
+  });
+
   it('does not wait out a daily quota', async () => {
     const { ai, requests } = await withGemini([
       { error: { code: 429, retryDelay: '0s', quotaId: 'TokensPerDay' } },
@@ -110,6 +153,7 @@ describe('retries', () => {
     const ai = rekindle({ plugins: [plugin], model: googleAI.model() });
     await expect(ai.generate({ prompt: 'hi', maxRetries: 0 })).rejects.toMatchObject({
       reason: 'model-timeout',
+      message: expect.stringContaining('gemini-3.8-flash'),
       retryable: true,
     });
   });

@@ -8,7 +8,7 @@ export interface Summary {
   reasoning: string;
   calls: { name: string; input: unknown }[];
   finishReason: string;
-  usage: { inputTokens: number; outputTokens: number; totalTokens: number };
+  usage: { inputTokens: number; outputTokens: number; totalTokens: number; cachedTokens?: number };
 }
 
 export type Expected =
@@ -59,6 +59,7 @@ export function expectationOf({ status, stream, body }: Recording): Expected {
     finishReason: FINISH_REASONS[finish] ?? 'other',
     usage: { inputTokens, outputTokens, totalTokens: used.totalTokenCount ?? inputTokens + outputTokens },
   };
+  if (used.cachedContentTokenCount) summary.usage.cachedTokens = used.cachedContentTokenCount;
   return { kind: 'answer', summary, parts };
 }
 

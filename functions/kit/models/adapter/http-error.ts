@@ -3,6 +3,7 @@ import type { Reason } from '../../common/reasons.js';
 
 const STATUS_BY_CODE: Record<number, Status> = {
   401: 'UNAUTHENTICATED',
+  402: 'RESOURCE_EXHAUSTED',
   403: 'PERMISSION_DENIED',
   404: 'NOT_FOUND',
   408: 'DEADLINE_EXCEEDED',
@@ -14,7 +15,12 @@ const STATUS_BY_CODE: Record<number, Status> = {
   504: 'DEADLINE_EXCEEDED',
 };
 
-const REASON_BY_CODE: Record<number, Reason> = { 404: 'model-not-found', 429: 'rate-limited' };
+const REASON_BY_CODE: Record<number, Reason> = {
+  401: 'invalid-api-key',
+  402: 'out-of-credit',
+  404: 'model-not-found',
+  429: 'rate-limited',
+};
 
 /** What an HTTP status from a model's service means, before its body is looked at. */
 export function meaningOf(

@@ -48,17 +48,13 @@ export function brokenStream(error: unknown, provider: string): RekindleError {
 function fromStatus(failure: Failure, code: number, provider: string): RekindleError {
   const meaning = meaningOf(code);
   // Services quote the key that they refuse.
-  if (code === 401) {
-    return new RekindleError({
-      ...meaning,
-      reason: 'invalid-api-key',
-      message: `${provider} refused the API key.`,
-    });
-  }
+  if (code === 401) return new RekindleError({ ...meaning, message: `${provider} refused the API key.` });
   const message = `${provider} answered ${code}: ${failure.message}`;
   if (failure.responseBody?.includes('insufficient_quota')) {
     return new RekindleError({ ...meaning, reason: 'quota-used-up', retryable: false, message });
   }
+  // Anthropic says so with a 400.
+  if (/credit balance is too low/.test(message)) return new RekindleError({ ...meaningOf(402), message });
   const headers = failure.responseHeaders ?? {};
   const delays = [Number(headers['retry-after-ms']) / 1000, Number(headers['retry-after'])];
   return new RekindleError({

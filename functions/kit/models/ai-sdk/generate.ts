@@ -1,67 +1,65 @@
-import type { LanguageModelV3, LanguageModelV3CallOptions } from '@ai-sdk/provider';
-import { linkAbort } from '../../common/abort.js';
-import { aborted } from '../../common/errors.js';
+import type { LanguageModelV3 } from '@ai-sdk/provider';
 import { log } from '../../common/log.js';
-import { askForJson, outputSchemaOf } from '../adapter/json-output.js';
-import { type Declarations, toolDeclarer } from '../declarations/declare-tools.js';
-import type { ModelCallOptions, ModelRequest, ModelResponse } from '../model.js';
-import { PORTABLE_NAMES } from '../tool-names.js';
+import { type Message, toolRequestsOf } from '../../messages/message.js';
+import { followUp } from '../adapter/follow-up.js';
+import { withTimeLimit } from '../adapter/time-limit.js';
+import { toolDeclarer } from '../declarations/declare-tools.js';
+import { dialectOf } from '../declarations/dialects.js';
+import type { ModelCallOptions, ModelRequest, ModelResponse, ResolvedModel } from '../model.js';
 import { toError } from './errors.js';
 import type { AiSdkLanguageModel } from './language-model.js';
 import { readStream } from './read-stream.js';
-import { toPrompt } from './to-prompt.js';
-import { type Result, toResponse } from './to-response.js';
+import { toCallOptions } from './to-call-options.js';
+import { PAUSED, type Result, toResponse, toUsage } from './to-response.js';
 
-const declareTools = toolDeclarer({ ...PORTABLE_NAMES, combinatorsAtRoot: false });
+const MAX_CONTINUATIONS = 10;
+
 const warned = new WeakSet<AiSdkLanguageModel>();
 
-export async function generate(
+export function createGenerate(
   model: AiSdkLanguageModel,
-  request: ModelRequest,
-  { abortSignal, streamingRequested, sendChunk }: ModelCallOptions,
-): Promise<ModelResponse> {
-  if (abortSignal.aborted) throw aborted(abortSignal);
-  const declarations = declareTools(request);
-  const attempt = linkAbort(abortSignal);
+  timeoutSeconds?: number,
+): ResolvedModel['generate'] {
+  const declareTools = toolDeclarer(dialectOf(model));
   // The three versions agree on all that is used here, bar files, usage and finish reasons.
   const service = model as LanguageModelV3;
-  try {
-    const options = { ...toCallOptions(request, model, declarations), abortSignal: attempt.signal };
-    const result = streamingRequested
-      ? await readStream((await service.doStream(options)).stream, model.provider, sendChunk)
-      : await service.doGenerate(options);
-    warnOnce(model, result);
-    return toResponse(result, model, declarations);
-  } catch (error) {
-    // Not every provider closes its request when its stream is dropped.
-    attempt.abort();
-    throw abortSignal.aborted ? aborted(abortSignal) : toError(error, model.provider);
-  } finally {
-    attempt.release();
+
+  function ask(request: ModelRequest, call: ModelCallOptions): Promise<ModelResponse> {
+    const { abortSignal, streamingRequested: stream } = call;
+    const declarations = declareTools(request);
+    return withTimeLimit({ model: model.modelId, timeoutSeconds, stream, abortSignal }, async (signal) => {
+      try {
+        const options = { ...toCallOptions(request, model, declarations), abortSignal: signal };
+        const result = stream
+          ? await readStream((await service.doStream(options)).stream, model.provider, call.sendChunk)
+          : await service.doGenerate(options);
+        call.reportUsage?.(toUsage(result.usage));
+        warnOnce(model, result);
+        return toResponse(result, model, declarations);
+      } catch (error) {
+        throw toError(error, model.provider);
+      }
+    });
   }
+
+  return async (request, call) => {
+    let response = await ask(request, call);
+    // Anthropic breaks off a long turn of its own tools, and goes on when it is sent that turn back.
+    for (let count = 0; count < MAX_CONTINUATIONS && isPaused(response); count++) {
+      const sofar = response.message as Message;
+      const messages = [...request.messages, sofar];
+      const rest = await followUp(response, call, (again) => ask({ ...request, messages }, again));
+      response = {
+        ...rest,
+        message: { ...sofar, content: [...sofar.content, ...(rest.message?.content ?? [])] },
+      };
+    }
+    return response;
+  };
 }
 
-function toCallOptions(
-  { messages, toolChoice = 'auto', output, config }: ModelRequest,
-  model: AiSdkLanguageModel,
-  declarations: Declarations,
-): LanguageModelV3CallOptions {
-  const tools = declarations.tools.map(({ wireName: name, description, schema: inputSchema }) => ({
-    type: 'function' as const,
-    name,
-    description,
-    inputSchema,
-  }));
-  const json = tools.length > 0 && toolChoice === 'required' ? undefined : output;
-  const schema = json?.schema && outputSchemaOf(json.schema);
-  return {
-    ...config,
-    // In words too, since a provider without structured output drops the schema.
-    prompt: toPrompt(messages, json && askForJson(json.schema), model, declarations),
-    ...(tools.length > 0 && { tools, toolChoice: { type: toolChoice } }),
-    // Services constrain only an object at the root, and refuse or distort anything else.
-    ...(schema?.type === 'object' && { responseFormat: { type: 'json', schema } }),
-  };
+function isPaused({ finishMessage, message }: ModelResponse): boolean {
+  return finishMessage === PAUSED && toolRequestsOf(message).length === 0;
 }
 
 function warnOnce(model: AiSdkLanguageModel, { warnings }: Result): void {

@@ -1,6 +1,6 @@
 import { invalidArgument } from '../../common/errors.js';
 import type { Model, ModelSupports } from '../model.js';
-import { generate } from './generate.js';
+import { createGenerate } from './generate.js';
 import type { AiSdkConfig, AiSdkLanguageModel } from './language-model.js';
 
 export type { AiSdkConfig, AiSdkLanguageModel };
@@ -10,9 +10,16 @@ export interface AiSdkOptions {
   config?: AiSdkConfig;
   /** The AI SDK does not say what a model can do, so tools and media are assumed. */
   supports?: ModelSupports;
+  /** Ends one attempt, which is then retried. Default 600, or 1,200 for a stream. */
+  timeoutSeconds?: number;
 }
 
-/** Turns a language model of the Vercel AI SDK, such as `anthropic('…')`, into a model for `generate`. */
+/**
+ * Turns a language model of the Vercel AI SDK 5, 6 or 7 into a model for `generate`.
+ *
+ * @example
+ * const ai = rekindle({ model: fromAiSdk(anthropic('claude-sonnet-4-5')) });
+ */
 export function fromAiSdk(model: AiSdkLanguageModel, options: AiSdkOptions = {}): Model {
   if (!['v2', 'v3', 'v4'].includes(model?.specificationVersion) || typeof model.doStream !== 'function') {
     throw invalidArgument(
@@ -24,6 +31,6 @@ export function fromAiSdk(model: AiSdkLanguageModel, options: AiSdkOptions = {})
     name: `${model.provider}/${model.modelId}`,
     info: { supports: { tools: true, toolChoice: true, media: true, ...options.supports } },
     config: options.config,
-    generate: (request, call) => generate(model, request, call),
+    generate: createGenerate(model, options.timeoutSeconds),
   };
 }

@@ -16,7 +16,7 @@ import {
 } from '../../messages/message.js';
 import { inlineMedia } from '../adapter/data-url.js';
 import { describeResult } from '../adapter/tool-result.js';
-import { type Declarations, wrap } from '../declarations/declare-tools.js';
+import type { Declarations } from '../declarations/declare-tools.js';
 import { PORTABLE_NAMES, toWireName } from '../tool-names.js';
 import type { AiSdkLanguageModel } from './language-model.js';
 import { providerKey, remainderOf } from './remainder.js';
@@ -49,14 +49,23 @@ export function toPrompt(
         ? toCall(part, callId(part, [index, calls++], model), model, declarations)
         : toParts(part, model),
     );
-    add(message.role === 'model' ? 'assistant' : 'user', parts);
+    const role = message.role === 'model' ? 'assistant' : 'user';
+    add(role, declarations.dialect.refusesBlankText ? withoutBlanks(parts, role) : parts);
   });
 
   const instructions = messages.filter(({ role }) => role === 'system').map(({ content }) => textOf(content));
-  const system = [...instructions, instruction].filter(Boolean).join('\n\n');
+  const system = [...instructions, instruction].filter((text) => text?.trim()).join('\n\n');
   if (prompt.length > 0) return system ? [{ role: 'system', content: system }, ...prompt] : prompt;
   if (!system) throw invalidArgument('empty-prompt', 'There is nothing to send: give a prompt.');
   return [{ role: 'user', content: [{ type: 'text', text: system }] }];
+}
+
+function withoutBlanks(parts: PromptPart[], role: 'user' | 'assistant'): PromptPart[] {
+  const kept = parts.filter((part) => part.type !== 'text' || part.text.trim());
+  // Reasoning cannot be all of a turn either.
+  if (role === 'assistant') return kept.every(({ type }) => type === 'reasoning') ? [] : kept;
+  // Without the user's turn, the model would be asked to go on with its own.
+  return kept.length === 0 && parts.length > 0 ? [{ type: 'text', text: '(blank)' }] : kept;
 }
 
 /** A call from elsewhere may have no ref, or one with characters that this service refuses. */
@@ -76,14 +85,14 @@ function toCall(
   const { name, input: given } = part.toolRequest;
   const remainder = remainderOf(part, model);
   const toolName = toWireName(name, PORTABLE_NAMES);
-  const input = remainder?.wrapped ? wrap(given) : declarations.argumentsFor(toolName, given);
+  const input = declarations.argumentsFor(toolName, given, remainder?.wrapped);
   return { type: 'tool-call', toolCallId, toolName, input, providerOptions: remainder?.options };
 }
 
 function toResult(part: ToolResponsePart, toolCallId: string): PromptPart {
   const result = describeResult(part);
   const value = result.text === undefined ? (result.error ?? result.output) : result;
-  const type = `${'error' in result ? 'error-' : ''}${typeof value === 'string' && value ? 'text' : 'json'}`;
+  const type = `${'error' in result ? 'error-' : ''}${typeof value === 'string' && value.trim() ? 'text' : 'json'}`;
   const toolName = toWireName(part.toolResponse.name, PORTABLE_NAMES);
   return {
     type: 'tool-result',

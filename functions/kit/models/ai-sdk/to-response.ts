@@ -8,7 +8,7 @@ import type {
   LanguageModelV3Usage,
 } from '@ai-sdk/provider';
 import type { Media, Part } from '../../messages/message.js';
-import type { Usage } from '../../messages/usage.js';
+import { addUsage, NO_USAGE, type Usage } from '../../messages/usage.js';
 import { toDataUrl } from '../adapter/data-url.js';
 import { passingFailure } from '../adapter/http-error.js';
 import type { Declarations } from '../declarations/declare-tools.js';
@@ -24,6 +24,9 @@ export interface Result {
   response?: { modelId?: string };
   warnings?: object[];
 }
+
+/** Anthropic's reason for half a turn, which its provider reports as a stop. */
+export const PAUSED = 'pause_turn';
 
 const FINISH_REASONS: Record<string, ModelFinishReason> = {
   stop: 'stop',
@@ -48,7 +51,7 @@ export function toResponse(
       `${model.provider} could not finish its answer (${raw ?? 'error'}).`,
     );
   }
-  const finishReason = FINISH_REASONS[unified] ?? 'other';
+  const finishReason = raw === PAUSED ? 'other' : (FINISH_REASONS[unified] ?? 'other');
   return {
     message: { role: 'model', content: result.content.flatMap((item) => toParts(item, model, declarations)) },
     finishReason,
@@ -130,11 +133,15 @@ function toMedia({ mediaType, data: given }: LanguageModelV3File): Media {
   return toDataUrl({ mimeType: mediaType, data });
 }
 
-function toUsage(usage: Result['usage']): Usage {
+export function toUsage(usage: Result['usage']): Usage {
   const count = (tokens: number | { total: number | undefined } | undefined): number =>
     (typeof tokens === 'object' ? tokens.total : tokens) || 0;
   const inputTokens = count(usage?.inputTokens);
   const outputTokens = count(usage?.outputTokens);
   const totalTokens = (usage as LanguageModelV2Usage | undefined)?.totalTokens || inputTokens + outputTokens;
-  return { inputTokens, outputTokens, totalTokens };
+  const cachedTokens =
+    typeof usage?.inputTokens === 'object'
+      ? usage.inputTokens.cacheRead
+      : (usage as LanguageModelV2Usage | undefined)?.cachedInputTokens;
+  return addUsage(NO_USAGE, { inputTokens, outputTokens, totalTokens, cachedTokens });
 }

@@ -4,7 +4,8 @@ import { type Message, toolRequestsOf } from '../../messages/message.js';
 import type { JsonSchema } from '../../schema/schema.js';
 import type { ModelRequest, ToolDeclaration } from '../model.js';
 import { type NameRules, toWireName } from '../tool-names.js';
-import { type Parameters, type RootRules, toParameters, WRAPPER_KEY } from './parameters.js';
+import type { Dialect } from './dialects.js';
+import { type Parameters, toParameters, WRAPPER_KEY } from './parameters.js';
 
 export interface DeclaredTool extends ToolDeclaration, Parameters {
   wireName: string;
@@ -18,15 +19,16 @@ export interface Call {
 }
 
 export interface Declarations {
+  dialect: Dialect;
   tools: DeclaredTool[];
   /** Turns a call as the service sent it into one to the tool as its author wrote it. */
   readCall(wireName: string, args: unknown): Call;
-  /** The arguments for a call in history that this service did not make. */
-  argumentsFor(wireName: string, input: unknown): Record<string, unknown>;
+  /** The arguments for a call in history. `wrapped` says that they came so, whatever the tool is like now. */
+  argumentsFor(wireName: string, input: unknown, wrapped?: boolean): Record<string, unknown>;
 }
 
 /** Makes a function that fits tools to one service. A tool that would fail the request is set aside. */
-export function toolDeclarer(rules: NameRules & RootRules): (request: ModelRequest) => Declarations {
+export function toolDeclarer(dialect: Dialect): (request: ModelRequest) => Declarations {
   // An entry that held its own key would survive the collection of young objects, and so would the schema.
   const translated = new WeakMap<JsonSchema, Parameters | 'unchanged' | null>();
 
@@ -35,7 +37,7 @@ export function toolDeclarer(rules: NameRules & RootRules): (request: ModelReque
     if (parameters === 'unchanged') return { schema: inputSchema, wrapped: false };
     if (parameters !== undefined) return parameters;
     try {
-      parameters = toParameters(inputSchema, rules);
+      parameters = toParameters(inputSchema, dialect);
     } catch (error) {
       setAside(name, (error as Error).message);
       parameters = null;
@@ -53,10 +55,10 @@ export function toolDeclarer(rules: NameRules & RootRules): (request: ModelReque
       const parameters = parametersOf(tool);
       if (!parameters) continue;
       const { name, description, inputSchema } = tool;
-      const { schema, wrapped } = parameters;
-      const wireName = toWireName(name, rules);
+      const { schema, wrapped, names } = parameters;
+      const wireName = toWireName(name, dialect.toolNames);
       if (byWireName.has(wireName)) setAside(name, 'An earlier tool has the same name.');
-      else byWireName.set(wireName, { name, description, inputSchema, wireName, schema, wrapped });
+      else byWireName.set(wireName, { name, description, inputSchema, wireName, schema, wrapped, names });
     }
     return byWireName;
   }
@@ -65,15 +67,19 @@ export function toolDeclarer(rules: NameRules & RootRules): (request: ModelReque
     if (last?.tools !== tools) last = { tools, byWireName: fit(tools) };
     const { byWireName } = last;
     return {
+      dialect,
       tools: [...byWireName.values()],
       readCall(wireName, args) {
         const tool = byWireName.get(wireName);
-        const name = tool?.name ?? nameInHistory(wireName, messages, rules) ?? wireName;
+        const name = tool?.name ?? nameInHistory(wireName, messages, dialect.toolNames) ?? wireName;
         const wrapped = tool?.wrapped === true && isWrapper(args);
-        return { name, wrapped, input: wrapped ? args[WRAPPER_KEY] : args };
+        const input = wrapped ? args[WRAPPER_KEY] : args;
+        return { name, wrapped, input: tool?.names ? tool.names.fromWire(input) : input };
       },
-      argumentsFor(wireName, input = {}) {
-        return isRecord(input) && !byWireName.get(wireName)?.wrapped ? input : wrap(input);
+      argumentsFor(wireName, given = {}, wrapped = false) {
+        const tool = byWireName.get(wireName);
+        const input = tool?.names ? tool.names.toWire(given) : given;
+        return isRecord(input) && !wrapped && !tool?.wrapped ? input : wrap(input);
       },
     };
   };

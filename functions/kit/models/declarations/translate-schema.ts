@@ -5,6 +5,8 @@ import { hasType, rewriteKeywords } from './rewrite-keywords.js';
 
 const MAX_DEPTH = 32;
 
+type Rewrite = (node: JsonSchema) => JsonSchema;
+
 const SUBSCHEMAS = new Map<string, 'one' | 'list' | 'map'>([
   ['items', 'one'],
   ['contains', 'one'],
@@ -30,12 +32,12 @@ const SUBSCHEMAS = new Map<string, 'one' | 'list' | 'map'>([
  * checked against the original. Parts that need no change are shared with it, and references stay
  * references, so the work is linear. Throws, with the reason, for a schema that cannot be sent.
  */
-export function translateSchema(schema: JsonSchema): JsonSchema {
-  const plain = new Translation();
+export function translateSchema(schema: JsonSchema, rewrite?: Rewrite): JsonSchema {
+  const plain = new Translation(rewrite);
   const translated = plain.translate(schema, { nodes: 0, links: [] });
   if (!plain.sawReference) return translated;
   const references = new References(schema);
-  const translation = new Translation(references);
+  const translation = new Translation(rewrite, references);
   return references.assemble((source, definition) => translation.translate(source, definition));
 }
 
@@ -44,7 +46,10 @@ class Translation {
   private nodes = 0;
   private current!: Definition;
 
-  constructor(private readonly references?: References) {}
+  constructor(
+    private readonly rewrite?: Rewrite,
+    private readonly references?: References,
+  ) {}
 
   translate(source: unknown, definition: Definition): JsonSchema {
     this.current = definition;
@@ -61,6 +66,7 @@ class Translation {
       throw new Error('Its schema holds something other than a schema where one belongs.');
 
     let node = rewriteKeywords(source);
+    if (this.rewrite) node = this.rewrite(node);
     for (const keyword in node) {
       const shape = SUBSCHEMAS.get(keyword);
       if (!shape) continue;

@@ -1,7 +1,7 @@
 import { RekindleError } from '../../common/errors.js';
 import { isRecord } from '../../common/json.js';
 import type { Part } from '../../messages/message.js';
-import type { Usage } from '../../messages/usage.js';
+import { addUsage, NO_USAGE, type Usage } from '../../messages/usage.js';
 import { passingFailure } from '../adapter/http-error.js';
 import type { Declarations } from '../declarations/declare-tools.js';
 import type { ModelFinishReason, ModelResponse } from '../model.js';
@@ -140,8 +140,9 @@ function toFinishReason(reason: string | undefined): ModelFinishReason {
   return BLOCKED.test(reason) ? 'blocked' : 'other';
 }
 
-function toUsage(usage: UsageMetadata): Usage {
+export function toUsage(usage: UsageMetadata): Usage {
   const inputTokens = (usage.promptTokenCount ?? 0) + (usage.toolUsePromptTokenCount ?? 0);
   const outputTokens = (usage.candidatesTokenCount ?? 0) + (usage.thoughtsTokenCount ?? 0);
-  return { inputTokens, outputTokens, totalTokens: usage.totalTokenCount ?? inputTokens + outputTokens };
+  const { totalTokenCount: totalTokens, cachedContentTokenCount: cachedTokens } = usage;
+  return addUsage(NO_USAGE, { inputTokens, outputTokens, totalTokens, cachedTokens });
 }

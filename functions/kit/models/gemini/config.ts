@@ -17,9 +17,11 @@ export interface GeminiConfig {
   functionCallingConfig?: { mode?: string; allowedFunctionNames?: string[] };
   toolConfig?: Record<string, unknown>;
   retrievalConfig?: Record<string, unknown>;
-  /** The name of a context cache, `cachedContents/…`. */
+  /** The name of a context cache, `cachedContents/…`. It must hold the tools' declarations, as none can be sent beside it. */
   cachedContent?: string;
   serviceTier?: string;
+  /** Your own metadata for the request. Keys and values are lower case, of at most 63 characters. */
+  labels?: Record<string, string>;
   /** Gemini's built-in tools: `true`, or the tool's own options. */
   codeExecution?: boolean | object;
   googleSearch?: boolean | object;

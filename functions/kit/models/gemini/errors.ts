@@ -23,7 +23,12 @@ export function toError(error: WireError, model: string, apiKey: string): Rekind
   const message = `Gemini answered ${code}${said ? `: ${said}` : '.'}`;
   const meaning = meaningOf(code);
 
+  if (code === 403 && /reported as leaked/i.test(said)) {
+    const advice = 'Google has blocked the API key, as it was reported as leaked. Make a new one.';
+    return new RekindleError({ ...meaning, reason: 'invalid-api-key', message: advice });
+  }
   if (
+    code === 401 ||
     details.some(({ reason }) => reason === 'API_KEY_INVALID') ||
     /API key (not valid|expired)/.test(said)
   ) {
@@ -44,6 +49,19 @@ export function toError(error: WireError, model: string, apiKey: string): Rekind
     return new RekindleError({ ...meaning, message: `${advice} ${message}` });
   }
   if (code === 404) return new RekindleError({ ...meaning, reason: 'model-refused-request', message });
+  if (code === 402 || (code === 429 && /prepayment credits/i.test(said))) {
+    const advice = "The project's prepaid Gemini credit is used up. Add credit in Google AI Studio.";
+    return new RekindleError({ ...meaningOf(402), message: `${advice} ${message}` });
+  }
+  if (code === 429 && /spend(ing)? cap/i.test(said)) {
+    const advice = 'The monthly spending cap for Gemini is reached. Raise it in Google AI Studio.';
+    return new RekindleError({
+      ...meaning,
+      reason: 'spending-cap',
+      retryable: false,
+      message: `${advice} ${message}`,
+    });
+  }
   // A daily quota comes with the same short delay as a per-minute one, though waiting is of no use.
   if (code === 429 && details.some(({ violations }) => /PerDay/.test(JSON.stringify(violations ?? '')))) {
     const advice = `The daily quota for "${model}" is used up.`;

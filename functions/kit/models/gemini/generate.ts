@@ -1,10 +1,11 @@
 import { failedPrecondition } from '../../common/errors.js';
 import type { Part } from '../../messages/message.js';
 import { toDataUrl } from '../adapter/data-url.js';
+import { followUp } from '../adapter/follow-up.js';
 import { type Declarations, toolDeclarer } from '../declarations/declare-tools.js';
+import { GEMINI } from '../declarations/dialects.js';
 import type { ModelCallOptions, ModelRequest, ModelResponse, ResolvedModel } from '../model.js';
-import { GEMINI_NAMES } from '../tool-names.js';
-import { Answer } from './answer.js';
+import { Answer, toUsage } from './answer.js';
 import type { GeminiConfig } from './config.js';
 import { bareModelName } from './model-names.js';
 import { toRequest } from './to-request.js';
@@ -19,14 +20,26 @@ export interface GoogleAIOptions {
   /** Default: `v1beta`. */
   apiVersion?: string;
   customHeaders?: Record<string, string>;
-  /** Ends one attempt, which is then retried. By default only the caller's `abortSignal` does. */
+  /** Ends one attempt, which is then retried. Default 600, or 1,200 for a stream, as Gemini allows. */
   timeoutSeconds?: number;
 }
 
 /** The loop makes one for each `generate`, so what it learns of a request's tools goes with that request. */
 export function createGenerate(name: string, options: GoogleAIOptions): ResolvedModel['generate'] {
-  const declareTools = toolDeclarer({ ...GEMINI_NAMES, combinatorsAtRoot: true });
-  return async (request, call) => generate(name, options, request, declareTools(request), call);
+  const declareTools = toolDeclarer(GEMINI);
+  return async (request, call) => {
+    const ask = (each: ModelCallOptions): Promise<ModelResponse> =>
+      generate(name, options, request, declareTools(request), each);
+    const response = await ask(call);
+    // Now and then Gemini stops without a word after a tool's result, and answers when it is asked again.
+    return request.messages.at(-1)?.role === 'tool' && isSilent(response)
+      ? followUp(response, call, ask)
+      : response;
+  };
+}
+
+function isSilent({ finishReason, message }: ModelResponse): boolean {
+  return finishReason === 'stop' && (message?.content ?? []).every((part) => part.text === '');
 }
 
 async function generate(
@@ -34,7 +47,7 @@ async function generate(
   options: GoogleAIOptions,
   request: ModelRequest,
   declarations: Declarations,
-  { abortSignal, streamingRequested: stream, sendChunk }: ModelCallOptions,
+  { abortSignal, streamingRequested: stream, sendChunk, reportUsage }: ModelCallOptions,
 ): Promise<ModelResponse> {
   const config: GeminiConfig = request.config;
   const model = config.version ? bareModelName(config.version) : name;
@@ -51,6 +64,7 @@ async function generate(
       const added = answer.add(response);
       const content = stream ? added.flatMap(toChunkPart) : [];
       if (content.length > 0) sendChunk({ content });
+      if (response.usageMetadata) reportUsage?.(toUsage(response.usageMetadata));
     },
   });
   return answer.finish();

@@ -5,7 +5,12 @@ import { bareModelName, DEFAULT_MODEL, PROVIDER, supportsOf } from './model-name
 
 export type { GeminiConfig, GoogleAIOptions };
 
-/** The plugin that serves `googleai/…` models from the Gemini Developer API. */
+/**
+ * The plugin that serves `googleai/…` models from the Gemini Developer API.
+ *
+ * @example
+ * const ai = rekindle({ plugins: [googleAI()], model: googleAI.model('gemini-3.8-flash') });
+ */
 export function googleAI(options: GoogleAIOptions = {}): Plugin {
   return {
     name: PROVIDER,

@@ -1,6 +1,8 @@
 import { invalidArgument } from '../../common/errors.js';
-import { askForJson, outputSchemaOf } from '../adapter/json-output.js';
+import { log } from '../../common/log.js';
+import { askForJson } from '../adapter/json-output.js';
 import type { Declarations } from '../declarations/declare-tools.js';
+import { toOutputSchema } from '../declarations/output-schema.js';
 import type { ModelRequest } from '../model.js';
 import { GEMINI_NAMES, toWireName } from '../tool-names.js';
 import type { GeminiConfig } from './config.js';
@@ -18,6 +20,7 @@ export function toRequest(request: ModelRequest, model: string, declarations: De
     safetySettings,
     cachedContent,
     serviceTier,
+    labels,
     functionCallingConfig: _functionCallingConfig,
     toolConfig: _toolConfig,
     retrievalConfig: _retrievalConfig,
@@ -34,6 +37,8 @@ export function toRequest(request: ModelRequest, model: string, declarations: De
   for (const [name, options] of Object.entries({ codeExecution, googleSearch, urlContext, fileSearch })) {
     if (options) tools.push({ [name]: options === true ? {} : options });
   }
+  // Mode NONE stops only functions, so Gemini's own tools are left out.
+  if (request.toolChoice === 'none') tools.length = 0;
   const functionDeclarations = declarations.tools.map(({ wireName, description, schema }) => ({
     name: wireName,
     description,
@@ -54,23 +59,30 @@ export function toRequest(request: ModelRequest, model: string, declarations: De
   if (request.output && toolConfig?.functionCallingConfig?.mode !== 'ANY') {
     const { schema } = request.output;
     const constrained = !(tools.length > 0 && predatesGemini3(model));
-    const responseJsonSchema = constrained && schema ? outputSchemaOf(schema) : undefined;
+    const responseJsonSchema =
+      constrained && schema ? toOutputSchema(schema, declarations.dialect)?.schema : undefined;
     if (constrained)
       Object.assign(generationConfig, { responseMimeType: 'application/json', responseJsonSchema });
     if (!constrained || (schema && !responseJsonSchema)) system.push({ text: askForJson(schema) });
   }
 
-  return {
-    systemInstruction: system.length > 0 ? { parts: system } : undefined,
-    contents,
-    tools: tools.length > 0 ? tools : undefined,
-    toolConfig,
-    generationConfig,
-    safetySettings,
-    cachedContent,
-    serviceTier,
-    store,
-  };
+  const settings = { generationConfig, safetySettings, serviceTier, labels, store };
+  const instructions = system.length > 0 ? { parts: system } : undefined;
+  if (!cachedContent) {
+    const declared = tools.length > 0 ? tools : undefined;
+    return { systemInstruction: instructions, contents, tools: declared, toolConfig, ...settings };
+  }
+  // Gemini takes neither tools nor instructions beside a cache. The instructions can go as the user's.
+  if (tools.length > 0) warnOfCachedTools();
+  if (instructions) contents.unshift({ role: 'user', ...instructions });
+  return { cachedContent, contents, ...settings };
+}
+
+let hasWarned = false;
+
+function warnOfCachedTools(): void {
+  if (!hasWarned) log('WARNING', 'With cachedContent, Gemini knows only the tools that the cache declares.');
+  hasWarned = true;
 }
 
 function toToolConfig(
@@ -89,7 +101,9 @@ function toToolConfig(
     const mode = request.toolChoice ? MODES[request.toolChoice] : calling.mode?.toUpperCase();
     const names = mode === 'ANY' || mode === 'VALIDATED' ? calling.allowedFunctionNames : undefined;
     const allowedFunctionNames = names?.map((name) => toWireName(name, GEMINI_NAMES));
-    if (mode) merged.functionCallingConfig = { mode, allowedFunctionNames };
+    // Beside built-in tools Gemini has no AUTO. VALIDATED leaves it the same choice.
+    const supported = builtIns && (mode ?? 'AUTO') === 'AUTO' ? 'VALIDATED' : mode;
+    if (supported) merged.functionCallingConfig = { mode: supported, allowedFunctionNames };
   }
   return Object.keys(merged).length > 0 ? merged : undefined;
 }

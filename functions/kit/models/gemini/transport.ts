@@ -1,20 +1,17 @@
 import type { GenerateContentRequest } from '@google/generative-ai';
-import { aborted, RekindleError } from '../../common/errors.js';
+import { RekindleError } from '../../common/errors.js';
 import { passingFailure } from '../adapter/http-error.js';
+import { type TimeLimit, withTimeLimit } from '../adapter/time-limit.js';
 import { toError } from './errors.js';
 import type { WireRequest, WireResponse } from './wire.js';
 
 type Sdk = typeof import('@google/generative-ai');
 
-export interface Exchange {
-  model: string;
+export interface Exchange extends TimeLimit {
   apiKey: string;
   baseUrl?: string;
   apiVersion?: string;
   customHeaders?: Record<string, string>;
-  timeoutSeconds?: number;
-  stream: boolean;
-  abortSignal: AbortSignal;
   onResponse(response: WireResponse): void;
 }
 
@@ -26,14 +23,9 @@ let sdk: Sdk | undefined;
  * clears a timer or a listener.
  */
 export async function send(body: WireRequest, exchange: Exchange): Promise<void> {
-  const { model, apiKey, baseUrl, apiVersion, customHeaders, timeoutSeconds, abortSignal } = exchange;
+  const { model, apiKey, baseUrl, apiVersion, customHeaders } = exchange;
   sdk ??= await import('@google/generative-ai');
-  if (abortSignal.aborted) throw aborted(abortSignal);
-
-  const attempt = new AbortController();
-  const stop = (): void => attempt.abort();
-  abortSignal.addEventListener('abort', stop);
-  const timer = timeoutSeconds ? setTimeout(stop, timeoutSeconds * 1000) : undefined;
+  const loaded = sdk;
 
   function receive(response: object): void {
     const { error } = response as WireResponse;
@@ -41,29 +33,19 @@ export async function send(body: WireRequest, exchange: Exchange): Promise<void>
     exchange.onResponse(response);
   }
 
-  try {
-    const client = new sdk.GenerativeModel(apiKey, { model }, { baseUrl, apiVersion, customHeaders });
-    const request = body as GenerateContentRequest;
-    if (exchange.stream) {
-      const { stream, response } = await client.generateContentStream(request, { signal: attempt.signal });
+  await withTimeLimit(exchange, async (signal) => {
+    try {
+      const client = new loaded.GenerativeModel(apiKey, { model }, { baseUrl, apiVersion, customHeaders });
+      const request = body as GenerateContentRequest;
+      if (!exchange.stream) return receive((await client.generateContent(request, { signal })).response);
+      const { stream, response } = await client.generateContentStream(request, { signal });
       // It fails along with the stream, and an unhandled rejection would end the whole instance.
       response.catch(() => {});
       for await (const chunk of stream) receive(chunk);
-    } else {
-      receive((await client.generateContent(request, { signal: attempt.signal })).response);
+    } catch (error) {
+      throw explain(error, loaded, exchange);
     }
-  } catch (error) {
-    const timedOut = attempt.signal.aborted;
-    // Leaving the stream early does not close its request.
-    stop();
-    if (abortSignal.aborted) throw aborted(abortSignal);
-    if (!timedOut) throw explain(error, sdk, exchange);
-    const message = `Gemini did not finish within ${timeoutSeconds} seconds.`;
-    throw new RekindleError({ status: 'DEADLINE_EXCEEDED', reason: 'model-timeout', message });
-  } finally {
-    clearTimeout(timer);
-    abortSignal.removeEventListener('abort', stop);
-  }
+  });
 }
 
 function explain(error: unknown, sdk: Sdk, { model, apiKey }: Exchange): RekindleError {

@@ -60,6 +60,7 @@ export interface WireError {
 
 export interface UsageMetadata {
   promptTokenCount?: number;
+  cachedContentTokenCount?: number;
   toolUsePromptTokenCount?: number;
   candidatesTokenCount?: number;
   thoughtsTokenCount?: number;

@@ -1,0 +1,33 @@
+import { isRecord } from '../common/json.js';
+import type { ModelRequest, ModelResponse } from '../models/model.js';
+import { currentScope } from '../steps/scope.js';
+import type { ModelMiddleware } from './options.js';
+
+type Next = (request: ModelRequest) => Promise<ModelResponse>;
+
+/** Middleware may change a request in place. It gets a copy, so that the history and the next turn do not change. */
+export function throughMiddleware(
+  layers: ModelMiddleware[],
+  request: ModelRequest,
+  callModels: Next,
+): Promise<ModelResponse> {
+  if (layers.length === 0) return callModels(request);
+  const { context } = currentScope();
+  // Not enumerable: middleware that logs or hashes a request must not take in the user's claims with it.
+  const withContext = (given: ModelRequest): ModelRequest =>
+    Object.defineProperty({ ...given }, 'context', { value: context, enumerable: false });
+  const outermost = layers.reduceRight<Next>(
+    (next, layer) => (given) => layer(withContext(given), next),
+    callModels,
+  );
+  return outermost(copyOf(request));
+}
+
+/** Unlike `structuredClone` this shares text, which may be megabytes of media, and takes any `config`. */
+function copyOf<T>(value: T): T {
+  if (Array.isArray(value)) return value.map(copyOf) as T;
+  if (!isRecord(value) || Object.getPrototypeOf(value) !== Object.prototype) return value;
+  const copy: Record<string, unknown> = { ...value };
+  for (const key in copy) copy[key] = copyOf(copy[key]);
+  return copy as T;
+}
