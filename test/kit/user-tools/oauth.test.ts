@@ -1,13 +1,19 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { http, json, startServer, user } from './support.js';
+import { CUTS } from '../../support/proxy.js';
+import { behindProxy, http, json, startServer, user } from './support.js';
 
 /** A provider that accepts each refresh token once, and only the newest access token. */
-async function connect({ expiresIn = 3600, grant = {} } = {}) {
+async function connect({
+  expiresIn = 3600,
+  grant = {},
+  refusal = [400, 'invalid_grant'],
+  reach = (server) => server,
+} = {}) {
   const state = { issued: 0, revoked: false };
   const tokens = await startServer(({ body }, response) => {
     if (new URLSearchParams(body).get('refresh_token') !== `refresh-token-${state.issued}`) {
-      return json(response, { error: 'invalid_grant', echo: body }, 400);
+      return json(response, { error: refusal[1], echo: body }, refusal[0]);
     }
     state.revoked = false;
     const n = ++state.issued;
@@ -21,15 +27,16 @@ async function connect({ expiresIn = 3600, grant = {} } = {}) {
     const valid = !state.revoked && headers.authorization === `Bearer access-token-${state.issued}`;
     json(response, headers.authorization, valid ? 200 : 401);
   });
-  const me = user({ allowHosts: [tokens.host, api.host] });
+  const [toTokens, toApi] = await Promise.all([tokens, api].map(reach));
+  const me = user({ allowHosts: [toTokens.host, toApi.host] });
   const value = {
-    tokenUrl: tokens.origin,
+    tokenUrl: toTokens.origin,
     clientId: 'id',
     clientSecret: 'client-secret',
     refreshToken: 'refresh-token-0',
   };
-  await me.putSecret('account', { ...value, ...grant }, api.origin);
-  await me.put('tool', http('POST', api.origin, { auth: { type: 'oauth2', secret: 'account' } }));
+  await me.putSecret('account', { ...value, ...grant }, toApi.origin);
+  await me.put('tool', http('POST', toApi.origin, { auth: { type: 'oauth2', secret: 'account' } }));
   return { me, api, tokens, state };
 }
 
@@ -61,15 +68,21 @@ test('a token that the server rejects early is replaced, and the call goes throu
   expect(state.issued).toBe(2);
 });
 
-test('a revoked grant says to connect again, leaks nothing and blocks no later try', async () => {
-  const { me, api, tokens } = await connect({ grant: { refreshToken: 'refresh-token-revoked' } });
-  for (const _ of [1, 2]) {
-    const { message } = await me.call('tool').catch((error) => error);
-    expect(message).toMatch(/invalid_grant.*connect the account again/);
-    expect(message).not.toMatch(/refresh-token|client-secret/);
-  }
-  expect([tokens.requests.length, api.connections]).toEqual([2, 0]);
-});
+test.each([
+  [400, 'invalid_grant'],
+  [200, 'bad_refresh_token'],
+])(
+  'a refusal with %i and %s says to connect again, leaks nothing and blocks no later try',
+  async (...refusal) => {
+    const { me, api, tokens } = await connect({ grant: { refreshToken: 'refresh-token-revoked' }, refusal });
+    for (const _ of [1, 2]) {
+      const { message } = await me.call('tool').catch((error) => error);
+      expect(message).toContain(`(${refusal[1]}). The user must connect the account again`);
+      expect(message).not.toMatch(/refresh-token|client-secret/);
+    }
+    expect([tokens.requests.length, api.connections]).toEqual([2, 0]);
+  },
+);
 
 test('the client secret can go by basic authentication', async () => {
   const { me, tokens } = await connect({ grant: { clientAuth: 'basic' } });
@@ -82,5 +95,33 @@ test('the token URL must be allowed too', async () => {
   const unlisted = await startServer();
   await expect(connect({ grant: { tokenUrl: unlisted.origin } })).rejects.toThrow(
     `${unlisted.host} is not allowed`,
+  );
+});
+
+test('on a slow network, calls at once still share one refresh', async () => {
+  const { me, tokens, api } = await connect({ reach: (server, seed) => behindProxy(server, { seed }) });
+  const outputs = await Promise.all(Array.from({ length: 8 }, () => me.call('tool')));
+  expect(outputs).toEqual(Array(8).fill('Bearer [redacted]'));
+  expect([tokens.requests.length, api.requests.length]).toEqual([1, 8]);
+});
+
+test('when a refresh is cut off, the error says that nothing was sent only if that is true', async () => {
+  const cases = CUTS.flatMap((cut) => [false, true].map((afterRefusal) => ({ cut, afterRefusal })));
+  await Promise.all(
+    cases.map(async ({ cut, afterRefusal }, seed) => {
+      const toTokens = { seed };
+      const reach = (server, index) => behindProxy(server, index === 0 ? toTokens : { seed });
+      const { me, api, state } = await connect({ reach });
+      if (afterRefusal) await me.call('tool');
+      state.revoked = true;
+      toTokens.cut = () => cut;
+      const before = api.requests.length;
+      const { message } = await me.call('tool').catch((error) => error);
+      expect(message).toContain('could not be refreshed');
+      expect([api.requests.length > before, message.includes('Nothing was sent')]).toEqual([
+        afterRefusal,
+        !afterRefusal,
+      ]);
+    }),
   );
 });

@@ -7,6 +7,7 @@ import { getFirestore } from 'firebase-admin/firestore';
 import { rekindle } from 'rekindle';
 import { defineUserTools, onCallUserTools } from 'rekindle/firebase';
 import { onTestFinished } from 'vitest';
+import { startProxy } from '../../support/proxy.js';
 
 export const firestore = getFirestore(initializeApp({ projectId: 'demo-user-tools' }, 'user-tools'));
 export const KEY = 'a key of at least thirty-two characters'.replaceAll(' ', '-');
@@ -35,6 +36,13 @@ export async function startServer(handle = (_request, response) => json(response
   onTestFinished(close);
   const { port } = server.address();
   return Object.assign(seen, { port, host: `127.0.0.1:${port}`, origin: `http://127.0.0.1:${port}`, close });
+}
+
+/** A bad network in front of `server`, for the current test. */
+export async function behindProxy(server, options) {
+  const proxy = await startProxy(server.port, options);
+  onTestFinished(proxy.close);
+  return proxy;
 }
 
 /** No test asks the system's resolver: every name is this machine. */

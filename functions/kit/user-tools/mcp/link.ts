@@ -1,96 +1,128 @@
+import { randomInt } from 'node:crypto';
 import type { FetchLike } from '@modelcontextprotocol/client';
-import { failedPrecondition, outcomeUnknown } from '../../common/errors.js';
+import { outcomeUnknown, RekindleError } from '../../common/errors.js';
+import { isRecord } from '../../common/json.js';
+import { quoteLongIntegers, stringifyExact } from '../exact-json.js';
 import { type Exchanged, exchange } from '../network/exchange.js';
-import { readText } from '../network/send.js';
+import { readText } from '../network/read-text.js';
+import type { Outgoing } from '../network/send.js';
 import type { Account } from '../options.js';
 import type { Credentials } from '../secrets/credentials.js';
-
-export interface Link {
-  fetch: FetchLike;
-  /** Rejects when an answer can no longer come. The SDK by itself would wait for its timeout. */
-  broken: Promise<never>;
-  /** Whether a `tools/call` may have reached the server. */
-  called(): boolean;
-}
+import { type Message, type Received, readMessages } from './messages.js';
 
 /** A server can make the client send a request for each message of its own, so their number is capped. */
 const MAX_REQUESTS = 200;
 const MAX_ERROR_LENGTH = 1000;
-/** How long the SDK gets to deliver the last message of a stream that has ended. */
-const DELIVERY_MS = 250;
 
-/** Puts the SDK's requests through the same guards as an `http` tool's. */
-export function guardedLink(account: Account, credentials: Credentials, signal: AbortSignal): Link {
-  let called = false;
-  let count = 0;
-  // Requests go one at a time, so a later one shows that the one before was answered.
-  let latest: unknown;
-  let breakOff: (error: unknown) => void = () => {};
-  const broken = new Promise<never>((_resolve, reject) => {
-    breakOff = reject;
-  });
-  broken.catch(() => {});
+/** The server answered with an error status. */
+export class Refusal extends RekindleError {
+  constructor(
+    message: string,
+    readonly response: Pick<Exchanged, 'status' | 'headers'>,
+  ) {
+    super({ status: 'FAILED_PRECONDITION', reason: 'http-error', message });
+  }
+}
 
-  const fetch: FetchLike = async (url, { method = 'GET', headers, body } = {}) => {
+/**
+ * The SDK's `fetch`, behind the same guards as an `http` tool. It reads each response up to the answer and
+ * hands the SDK only that, so a request always ends in its answer or in an error that says what was sent.
+ * The SDK by itself would read a stream without limit, and wait for its timeout when one breaks.
+ */
+export class Link {
+  /** Whether a `tools/call` may have reached the server. */
+  called = false;
+  /** Why the latest request failed, which the SDK may wrap or swallow. */
+  failure: unknown;
+  /** Gets what the server sends before an answer, such as a ping. */
+  onMessage: (message: Message) => void = () => {};
+  /** Sent in place of a call's arguments. They may hold a bigint, which the SDK cannot write. */
+  exactArguments: unknown;
+  #requests = 0;
+
+  constructor(
+    private readonly account: Account,
+    private readonly credentials: Credentials,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  readonly fetch: FetchLike = async (url, { method = 'GET', headers, body } = {}) => {
     // A GET opens the stream for a server's own messages, which one call has no use for.
     if (method === 'GET') return new Response(null, { status: 405 });
-    if (++count > MAX_REQUESTS) throw outcomeUnknown('The server asked for too many requests.');
+    if (++this.#requests > MAX_REQUESTS) throw outcomeUnknown('The server asked for too many requests');
+    const outgoing = { method, url: new URL(url), headers: Object.fromEntries(new Headers(headers)) };
     const text = typeof body === 'string' ? body : undefined;
-    const message = JSON.parse(text ?? '{}');
-    const isCall = message.method === 'tools/call';
-    const isRequest = message.method !== undefined && message.id !== undefined;
-    called ||= isCall;
-    if (isRequest) latest = message.id;
-    const outgoing = {
-      method,
-      url: new URL(url),
-      headers: Object.fromEntries(new Headers(headers)),
-      body: text,
-    };
-    const response = await exchange(account.policy, outgoing, credentials, signal);
-    if (response.status >= 300) throw await refusal(response, outgoing.url, isCall, credentials);
-    const ended = (error: unknown): void => {
-      if (isRequest) setTimeout(() => latest === message.id && breakOff(error), DELIVERY_MS).unref();
-    };
-    return toResponse(response, ended);
+    const message: Message = JSON.parse(text ?? '{}');
+    if (message.method === undefined || message.id === undefined)
+      return this.#tell({ ...outgoing, body: text });
+    this.failure = undefined;
+    return this.#request(outgoing, message).catch((error) => {
+      this.failure = error;
+      throw error;
+    });
   };
-  return { fetch, broken, called: () => called };
-}
 
-async function refusal(
-  response: Exchanged,
-  url: URL,
-  isCall: boolean,
-  { redact }: Credentials,
-): Promise<Error> {
-  const { status, notFollowed } = response;
-  const detail = redact(notFollowed ?? (await readText(response).catch(() => ''))).slice(0, MAX_ERROR_LENGTH);
-  const message = `${url.host} answered HTTP ${status}. ${detail}`.trim();
-  const mayHaveRun = isCall && (status >= 500 || status === 302 || status === 303);
-  return mayHaveRun ? outcomeUnknown(message) : failedPrecondition('http-error', message);
-}
+  async #tell(outgoing: Outgoing): Promise<Response> {
+    const response = await this.#exchange(outgoing);
+    if (response.status >= 300) throw await this.#refusal(response, outgoing.url, false);
+    response.discard();
+    return new Response(null, { status: 202 });
+  }
 
-function toResponse(
-  { status, headers, body, discard }: Exchanged,
-  ended: (error: unknown) => void,
-): Response {
-  const chunks = body[Symbol.asyncIterator]();
-  const stream = new ReadableStream<Uint8Array>({
-    async pull(controller) {
-      try {
-        const { done, value } = await chunks.next();
-        if (!done) return controller.enqueue(value);
-        controller.close();
-        ended(new Error('The stream ended without an answer.'));
-      } catch (error) {
-        controller.error(error);
-        ended(error);
+  async #request(outgoing: Outgoing, request: Message): Promise<Response> {
+    const isCall = request.method === 'tools/call';
+    // The SDK counts from 0 in each session, and a call that is sent again with answers must have a new id.
+    const id = randomInt(2 ** 31);
+    const params = isCall
+      ? { ...(request.params as object), arguments: this.exactArguments }
+      : request.params;
+    const body = stringifyExact({ ...request, id, params });
+    const onSent = (): void => {
+      this.called ||= isCall;
+    };
+    const response = await this.#exchange({ ...outgoing, body, onSent });
+    const { status, headers } = response;
+    // The SDK reads the revisions that a server speaks from this refusal.
+    const namesRevisions = status === 400 && request.method === 'server/discover';
+    if (status >= 300 && !namesRevisions) throw await this.#refusal(response, outgoing.url, isCall);
+
+    for await (const received of readMessages(this.account.policy, response)) {
+      const { message } = received;
+      if (message.method !== undefined) this.onMessage(message);
+      else if (message.id === id || (message.error && (message.id ?? null) === null)) {
+        const answer = message.error ? { error: message.error } : { result: resultFor(request, received) };
+        const session = headers['mcp-session-id'];
+        return Response.json(
+          { jsonrpc: '2.0', id: request.id, ...answer },
+          { headers: session ? { 'mcp-session-id': String(session) } : {} },
+        );
       }
-    },
-    cancel: discard,
-  });
-  const kept = ['content-type', 'mcp-session-id'].flatMap((name): [string, string][] =>
-    headers[name] ? [[name, String(headers[name])]] : [],
-  );
-  return new Response(status === 204 || status === 205 ? null : stream, { status, headers: kept });
+    }
+    throw new Error('The response ended without an answer.');
+  }
+
+  #exchange(outgoing: Outgoing): Promise<Exchanged> {
+    return exchange(this.account.policy, outgoing, this.credentials, this.signal);
+  }
+
+  async #refusal(response: Exchanged, url: URL, isCall: boolean): Promise<Error> {
+    const { status, notFollowed } = response;
+    const detail = this.credentials.redact(notFollowed ?? (await readText(response).catch(() => '')));
+    const message = `${url.host} answered HTTP ${status}. ${detail.slice(0, MAX_ERROR_LENGTH)}`.trim();
+    const mayHaveRun = isCall && (status >= 500 || status === 302 || status === 303);
+    return mayHaveRun ? outcomeUnknown(message) : new Refusal(message, response);
+  }
+}
+
+/** A result in the form that gets it through the SDK's checks unharmed. */
+function resultFor({ method }: Message, { message: { result }, text }: Received): unknown {
+  if (!isRecord(result)) return result;
+  // One malformed tool would fail the whole list, so the page goes by under a name that is not checked.
+  if (method === 'tools/list') {
+    return { resultType: 'complete', ttlMs: 0, cacheScope: 'private', tools: [], page: result };
+  }
+  if (method !== 'tools/call') return result;
+  const exact = result.structuredContent === undefined ? text : quoteLongIntegers(text);
+  // The specification says to assume "complete", but the SDK insists on it.
+  return { resultType: 'complete', ...(exact === text ? result : JSON.parse(exact).result) };
 }

@@ -1,12 +1,15 @@
 import * as z from 'zod';
+import { Allowance, MAX_ENTRIES } from '../../common/allowance.js';
 import { invalidArgument, RekindleError } from '../../common/errors.js';
 import { isRecord } from '../../common/json.js';
 import { toJson } from '../../common/to-json.js';
 import { type DocumentOf, MAX_DESCRIPTION_LENGTH } from '../documents/document.js';
-import { MAX_SET_BYTES, type Pinned, type PinnedTool, setTooLarge } from '../documents/pinned.js';
+import { MAX_SET_BYTES, type Pinned } from '../documents/pinned.js';
 import type { Account } from '../options.js';
-import { type Redact, redactJson } from '../secrets/redact.js';
-import { type Session, withSession } from './session.js';
+import { redactJson } from '../secrets/redact.js';
+import { headerProblem } from './header-arguments.js';
+import type { PinnedMcpTool } from './mcp-tool.js';
+import { isDeclined, type Session, withSession } from './session.js';
 
 const MAX_PAGES = 100;
 const MAX_NAME_LENGTH = 256;
@@ -26,10 +29,11 @@ const pageSchema = z.object({
   nextCursor: z.string().nullish(),
 });
 
-type Tool = z.output<typeof pageSchema>['tools'][number];
+type Page = z.output<typeof pageSchema>;
+type Tool = Page['tools'][number];
 
 export function pinServer(account: Account, document: DocumentOf<'mcp'>): Promise<Pinned> {
-  return withSession(account, document, undefined, async (session) => {
+  return withSession(account, document, { likely: 'modern' }, async (session) => {
     const listed = await listTools(session);
     const wanted = listed.filter((tool) => document.only?.includes(tool.name) ?? true);
     // With every name at hand, a misspelt `only` can be told what there is to choose from.
@@ -40,7 +44,7 @@ export function pinServer(account: Account, document: DocumentOf<'mcp'>): Promis
       try {
         if (names.has(tool.name)) throw unusable('The server lists two tools of this name.');
         names.add(tool.name);
-        pinned.tools.push(pinTool(tool, session.redact));
+        pinned.tools.push(pinTool(tool, session));
       } catch (error) {
         if (!(error instanceof RekindleError)) throw error;
         pinned.skipped.push({
@@ -53,23 +57,40 @@ export function pinServer(account: Account, document: DocumentOf<'mcp'>): Promis
   });
 }
 
-async function listTools({ client, options }: Session): Promise<Tool[]> {
+async function listTools(session: Session): Promise<Tool[]> {
+  const allowance = new Allowance({ maxBytes: MAX_SET_BYTES, maxEntries: MAX_ENTRIES });
   let tools: Tool[] = [];
-  let cursor: string | null | undefined;
-  let bytes = 0;
-  for (let page = 0; page < MAX_PAGES; page++) {
-    const params: { cursor?: string } = cursor ? { cursor } : {};
-    const result = await client.request({ method: 'tools/list', params }, pageSchema, options);
-    bytes += JSON.stringify(result).length;
-    if (bytes > MAX_SET_BYTES) throw setTooLarge();
-    tools = tools.concat(result.tools);
-    cursor = result.nextCursor;
-    if (!cursor) return tools;
+  let cursor: string | undefined;
+  for (let count = 0; count < MAX_PAGES; count++) {
+    const page = await (cursor === '' ? pageAfterEmptyCursor(session, tools) : readPage(session, cursor));
+    toJson(page, "The server's list of tools", allowance);
+    tools = tools.concat(page.tools);
+    cursor = page.nextCursor ?? undefined;
+    if (cursor === undefined) return tools;
   }
   throw unusable(`The server's list of tools has not ended after ${MAX_PAGES} pages.`);
 }
 
-function pinTool({ name, title, description, inputSchema, execution }: Tool, redact: Redact): PinnedTool {
+async function readPage({ client, options }: Session, cursor: string | undefined): Promise<Page> {
+  const request = { method: 'tools/list', params: cursor === undefined ? {} : { cursor } };
+  return (await client.request(request, z.object({ page: pageSchema }), options)).page;
+}
+
+/** An empty cursor is a cursor. But some servers write it for "no more", and then refuse it or start again. */
+async function pageAfterEmptyCursor(session: Session, listed: Tool[]): Promise<Page> {
+  const page = await readPage(session, '').catch((error) => {
+    if (isDeclined(error)) return undefined;
+    throw error;
+  });
+  const first = page?.tools[0];
+  const isNew = first ? !listed.some(({ name }) => name === first.name) : Boolean(page?.nextCursor);
+  return page && isNew ? page : { tools: [] };
+}
+
+function pinTool(
+  { name, title, description, inputSchema, execution }: Tool,
+  { era, redact }: Session,
+): PinnedMcpTool {
   if (!name.trim() || name.length > MAX_NAME_LENGTH) throw unusable('Its name is empty or too long.');
   if (!isRecord(inputSchema) || (inputSchema.type ?? 'object') !== 'object') {
     throw unusable('Its input schema does not describe an object.');
@@ -81,8 +102,10 @@ function pinTool({ name, title, description, inputSchema, execution }: Tool, red
     'The tool',
     MAX_TOOL_BYTES,
   );
-  const pinned = redactJson(tool, redact) as unknown as PinnedTool;
-  return { ...pinned, description: pinned.description.slice(0, MAX_DESCRIPTION_LENGTH) };
+  const problem = era === 'modern' && headerProblem(inputSchema);
+  if (problem) throw unusable(problem);
+  const pinned = redactJson(tool, redact) as unknown as PinnedMcpTool;
+  return { ...pinned, description: pinned.description.slice(0, MAX_DESCRIPTION_LENGTH), era };
 }
 
 function unusable(message: string): RekindleError {

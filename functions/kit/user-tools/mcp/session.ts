@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
   Client,
+  isJSONRPCRequest,
   ProtocolError,
   type RequestOptions,
   StreamableHTTPClientTransport,
@@ -11,50 +12,102 @@ import { timeoutsOf, withDeadline } from '../network/deadline.js';
 import type { Account } from '../options.js';
 import { readCredentials } from '../secrets/credentials.js';
 import { type Redact, redactError } from '../secrets/redact.js';
-import { guardedLink } from './link.js';
+import { Link, Refusal } from './link.js';
+
+/** The SDK's words: `modern` is revision 2026-07-28, and `legacy` those before it, which begin with `initialize`. */
+export type Era = 'modern' | 'legacy';
 
 export interface Session {
   client: Client;
+  link: Link;
+  era: Era;
   options: RequestOptions;
   redact: Redact;
 }
 
+const MODERN_REVISION = '2026-07-28';
 const MAX_ERROR_LENGTH = 1000;
 const GOODBYE_MS = 1000;
 
-/** Connects for one piece of work, and leaves nothing open: a function may be frozen once it has replied. */
+/**
+ * Connects for one piece of work, and leaves nothing open: a function may be frozen once it has replied.
+ * It tries the `likely` era first, and the other if the server does not take to that.
+ */
 export function withSession<T>(
   account: Account,
   document: DocumentOf<'mcp'>,
-  parent: AbortSignal | undefined,
+  { likely, signal: parent }: { likely: Era; signal?: AbortSignal },
   work: (session: Session) => Promise<T>,
 ): Promise<T> {
   const url = new URL(document.url);
   const { seconds } = timeoutsOf(account.policy, document);
   return withDeadline(seconds, parent, async (signal) => {
     const credentials = await readCredentials(account, document.auth ?? [], url.origin, signal);
-    const link = guardedLink(account, credentials, signal);
-    const transport = new StreamableHTTPClientTransport(url, { fetch: link.fetch, redirectPolicy: 'follow' });
-    // The SDK's own log lines would not be redacted.
-    const client = new Client({ name: 'rekindle', version: '1' }, { logger: {} });
-    const options = { signal, timeout: seconds * 2000 };
-    const run = async (): Promise<T> => {
-      await client.connect(transport, options);
-      return work({ client, options, redact: credentials.redact });
-    };
+    const { redact } = credentials;
+    const link = new Link(account, credentials, signal);
+    // The SDK gets no signal and a later timeout, so that the link's error, which knows what was sent, comes first.
+    const options = { timeout: seconds * 2000 };
+    let client: Client | undefined;
     try {
-      return await Promise.race([run(), link.broken]);
+      client = await connectInEither(likely, (era) => connect(url, link, era, options));
+      return await work({ client, link, era: client.getProtocolEra() ?? likely, options, redact });
     } catch (error) {
-      throw redactError(explain(error, link.called(), url, credentials.redact, signal), credentials.redact);
+      throw redactError(explain(error, link.called, url, redact, signal), redact);
     } finally {
-      // The server expires a session that it was not told to end, so a failure here changes nothing.
-      await Promise.race([
-        transport.terminateSession().catch(() => {}),
-        sleep(GOODBYE_MS, undefined, { ref: false }),
-      ]);
-      await client.close();
+      if (client) await leave(client);
     }
   });
+}
+
+async function connectInEither(likely: Era, connectIn: (era: Era) => Promise<Client>): Promise<Client> {
+  try {
+    return await connectIn(likely);
+  } catch (first) {
+    // Servers meet a handshake that they do not know in every way, down to dropping the connection.
+    const isBroken = first instanceof Refusal ? first.response.status >= 500 : isOutcomeUnknown(first);
+    if (!isBroken && !isDeclined(first)) throw first;
+    return connectIn(likely === 'modern' ? 'legacy' : 'modern').catch((second) => {
+      throw isBroken && isDeclined(second) ? first : second;
+    });
+  }
+}
+
+function isOutcomeUnknown(error: unknown): boolean {
+  return error instanceof RekindleError && error.reason === 'outcome-unknown';
+}
+
+/** Whether the server turned down what was asked, and not who asked it. */
+export function isDeclined(error: unknown): boolean {
+  if (!(error instanceof Refusal)) return !(error instanceof RekindleError);
+  const { status } = error.response;
+  return status >= 400 && status < 500 && ![401, 403, 429].includes(status);
+}
+
+async function connect(url: URL, link: Link, era: Era, options: RequestOptions): Promise<Client> {
+  const transport = new StreamableHTTPClientTransport(url, { fetch: link.fetch, redirectPolicy: 'follow' });
+  link.onMessage = (message) => isJSONRPCRequest(message) && transport.onmessage?.(message);
+  const client = new Client(
+    { name: 'rekindle', version: '1' },
+    {
+      // The SDK's own log lines would not be redacted.
+      logger: {},
+      versionNegotiation: { mode: era === 'modern' ? { pin: MODERN_REVISION } : 'legacy' },
+    },
+  );
+  await client.connect(transport, options).catch((error) => {
+    throw link.failure ?? error;
+  });
+  return client;
+}
+
+async function leave(client: Client): Promise<void> {
+  const transport = client.transport as StreamableHTTPClientTransport | undefined;
+  // The server expires a session that it was not told to end, so a failure here changes nothing.
+  await Promise.race([
+    transport?.terminateSession().catch(() => {}),
+    sleep(GOODBYE_MS, undefined, { ref: false }),
+  ]);
+  await client.close();
 }
 
 function explain(
@@ -64,13 +117,11 @@ function explain(
   redact: Redact,
   signal: AbortSignal,
 ): RekindleError {
-  if (error instanceof ProtocolError && !signal.aborted) {
-    return failedPrecondition(
-      'mcp-error',
-      `${url.host} refused: ${redact(error.message).slice(0, MAX_ERROR_LENGTH)}`,
-    );
+  if (error instanceof ProtocolError) {
+    const message = redact(error.message).slice(0, MAX_ERROR_LENGTH);
+    return failedPrecondition('mcp-error', `${url.host} refused: ${message}`);
   }
-  if (error instanceof RekindleError && (called || error.reason !== 'outcome-unknown')) return error;
+  if (error instanceof RekindleError && (called || !isOutcomeUnknown(error))) return error;
   const cause = signal.aborted
     ? 'did not answer in time'
     : 'did not answer as an MCP server (streamable HTTP) does';

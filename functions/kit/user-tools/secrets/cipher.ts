@@ -3,11 +3,12 @@ import { failedPrecondition } from '../../common/errors.js';
 import type { OAuthGrant } from '../../protocol/user-tools.js';
 import type { Account } from '../options.js';
 import type { SealedSecret } from '../store.js';
+import type { AccessToken } from './token-request.js';
 
 export interface SecretContent {
   value: string | OAuthGrant;
-  /** The last access token that a grant gave. `expiresAt` is in epoch milliseconds. */
-  access?: { token: string; expiresAt?: number };
+  /** The last access token that a grant gave. */
+  access?: AccessToken;
 }
 
 interface Key {
@@ -19,7 +20,7 @@ const MIN_KEY_LENGTH = 32;
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
 
-export function seal(account: Account, name: string, origin: string, content: SecretContent): SealedSecret {
+export function seal(account: Account, name: string, origin: string, content: unknown): SealedSecret {
   const [key] = keysOf(account);
   const nonce = randomBytes(NONCE_BYTES);
   const cipher = createCipheriv('aes-256-gcm', key.bytes, nonce).setAAD(binding(account, name, origin));
@@ -28,7 +29,11 @@ export function seal(account: Account, name: string, origin: string, content: Se
   return { origin, keyId: key.id, sealed };
 }
 
-export function unseal(account: Account, name: string, secret: SealedSecret): SecretContent {
+export function unseal<Content = SecretContent>(
+  account: Account,
+  name: string,
+  secret: SealedSecret,
+): Content {
   const key = keysOf(account).find(({ id }) => id === secret.keyId);
   const unreadable = (cause: string): Error =>
     failedPrecondition('secret-unreadable', `The secret "${name}" ${cause}. The user must store it again.`);
