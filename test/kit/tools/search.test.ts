@@ -79,3 +79,42 @@ test("a user's tool cannot take the search tool's place", async () => {
   await generate({ prompt: 'Hello.', tools: [users('search_tools'), ...filler] });
   expect(declared[0]).toEqual(['search_tools_']);
 });
+
+test.each(['invoise', 'xnvoice', 'invoicx', 'inxvoice', 'invice', 'invo'])(
+  '"%s" finds an invoice',
+  async (prompt) => {
+    const { declared, generate } = calling();
+    await generate({ prompt, tools: [...filler, users('a', 'One invoice.'), users('b', 'One inventor.')] });
+    expect(declared[0]).toEqual(['search_tools', 'a']);
+  },
+);
+
+test('the last of 150 tools described in thousands of different characters is found', async () => {
+  const text = (seed) =>
+    String.fromCharCode(
+      ...Array.from({ length: 1000 }, (_, n) => 0x4e00 + ((n * n * 31 + n * seed * 7919) % 20_000)),
+    );
+  const tools = Array.from({ length: 150 }, (_, n) => users(`tool${n}`, text(n)));
+  const { declared, generate } = calling();
+  await generate({ prompt: text(149).slice(500, 520), tools, maxDeclaredTools: 2 });
+  expect(declared[0]).toEqual(['search_tools', 'tool149']);
+});
+
+test('users whose tools read alike each get their own, and a changed description is searched afresh', async () => {
+  const outputs = [];
+  for (const [owner, description] of [
+    ['ann', 'Waters plants.'],
+    ['bo', 'Waters plants.'],
+    ['bo', 'Feeds fish.'],
+  ]) {
+    const { declared, generate } = calling(['garden', {}]);
+    const garden = dynamicTool({ name: 'garden', description, origin: 'user' }, () => owner);
+    const { messages } = await generate({ prompt: 'My plants.', tools: [...filler, garden] });
+    outputs.push([declared[0].includes('garden'), messages[2].content[0].toolResponse.output]);
+  }
+  expect(outputs).toEqual([
+    [true, 'ann'],
+    [true, 'bo'],
+    [false, 'bo'],
+  ]);
+});

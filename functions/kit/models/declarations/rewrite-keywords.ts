@@ -15,6 +15,7 @@ const DROPPED = new Set([
   '$recursiveAnchor',
   '$recursiveRef',
   'additionalItems',
+  'contentSchema',
   'unevaluatedItems',
   'unevaluatedProperties',
 ]);

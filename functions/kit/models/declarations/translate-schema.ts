@@ -1,4 +1,5 @@
 import { isRecord } from '../../common/json.js';
+import { KEYWORDS, type Shape } from '../../schema/json/keywords.js';
 import type { JsonSchema } from '../../schema/schema.js';
 import { type Definition, MAX_NODES, References, tooLarge } from './references.js';
 import { hasType, rewriteKeywords } from './rewrite-keywords.js';
@@ -6,26 +7,6 @@ import { hasType, rewriteKeywords } from './rewrite-keywords.js';
 const MAX_DEPTH = 32;
 
 type Rewrite = (node: JsonSchema) => JsonSchema;
-
-const SUBSCHEMAS = new Map<string, 'one' | 'list' | 'map'>([
-  ['items', 'one'],
-  ['contains', 'one'],
-  ['additionalProperties', 'one'],
-  ['propertyNames', 'one'],
-  ['contentSchema', 'one'],
-  ['not', 'one'],
-  ['if', 'one'],
-  ['then', 'one'],
-  ['else', 'one'],
-  ['anyOf', 'list'],
-  ['oneOf', 'list'],
-  ['allOf', 'list'],
-  ['prefixItems', 'list'],
-  ['properties', 'map'],
-  ['patternProperties', 'map'],
-  ['dependentSchemas', 'map'],
-  ['dependencies', 'map'],
-]);
 
 /**
  * Gives a schema that Gemini takes, looser than the original where it must be: arguments are still
@@ -68,8 +49,8 @@ class Translation {
     let node = rewriteKeywords(source);
     if (this.rewrite) node = this.rewrite(node);
     for (const keyword in node) {
-      const shape = SUBSCHEMAS.get(keyword);
-      if (!shape) continue;
+      const shape = KEYWORDS.get(keyword);
+      if (!shape?.holds) continue;
       const child = this.children(node, keyword, shape, depth + 1, escapable);
       if (child === node[keyword]) continue;
       if (node === source) node = { ...source };
@@ -83,22 +64,21 @@ class Translation {
   private children(
     node: JsonSchema,
     keyword: string,
-    shape: string,
+    shape: Shape,
     depth: number,
     escapable: boolean,
   ): unknown {
     const value = node[keyword];
     if (value === undefined) return value;
-    if (shape === 'one') {
-      if (typeof value === 'boolean' && keyword === 'additionalProperties') return value;
-      return this.node(value, depth, escapable || (keyword === 'items' && !node.minItems));
-    }
-    if (shape === 'list') {
-      if (!Array.isArray(value)) throw new Error(`Its schema's "${keyword}" is not a list.`);
+    if (!shape.accepts(value)) throw new Error(`Its schema's "${keyword}" must be ${shape.expected}.`);
+    if (Array.isArray(value)) {
       const list = value.map((child) => this.node(child, depth, escapable));
       return list.every((child, index) => child === value[index]) ? value : list;
     }
-    if (!isRecord(value)) throw new Error(`Its schema's "${keyword}" is not an object.`);
+    if (shape.holds === 'schemas' || !isRecord(value)) {
+      if (typeof value === 'boolean' && keyword === 'additionalProperties') return value;
+      return this.node(value, depth, escapable || (keyword === 'items' && !node.minItems));
+    }
     // Only references need to know, and they are rare.
     const required = this.references && keyword === 'properties' && new Set(node.required as string[]);
     let map = value;

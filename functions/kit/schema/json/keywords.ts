@@ -80,6 +80,7 @@ const SHAPES: [keywords: string, Shape][] = [
   ],
 ];
 
+/** The one table for every walk of a schema: checking it, declaring it to a model, and importing it from OpenAPI. */
 export const KEYWORDS = new Map<string, Shape>(
   SHAPES.flatMap(([keywords, shape]) => keywords.split(' ').map((keyword) => [keyword, shape] as const)),
 );

@@ -43,6 +43,9 @@ const total = (ways: Ways): number => ways.reduce((sum, count) => sum + count);
 /**
  * No timeout stops V8 while it compiles a pattern, and it walks every way of reading the next four
  * characters from every point: minutes, for `(?:a?|b?|c*)` written twenty times. This estimates that walk.
+ *
+ * It can go once V8 can interrupt the compiler. RE2 is no way round: it refuses lookaheads, backreferences
+ * and `{1,2048}`, reads `\s` and `.` differently, and its JavaScript port needs a time limit all the same.
  */
 export function isSlowToCompile(source: string): boolean {
   if (source.length > MAX_LENGTH || unicodeProperties(source) > MAX_UNICODE_PROPERTIES) return true;

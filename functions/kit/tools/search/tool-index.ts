@@ -1,7 +1,9 @@
-import { setImmediate as breathe } from 'node:timers/promises';
-import MiniSearch from 'minisearch';
+import { Cache } from '../../common/cache.js';
+import { digest } from '../../common/ids.js';
 import { isRecord } from '../../common/json.js';
+import { pacer } from '../../common/pacer.js';
 import type { Tool } from '../tool.js';
+import { InvertedIndex } from './inverted-index.js';
 import { tokenize, toTerm } from './terms.js';
 
 export type Search = (query: string, count: number) => Tool[];
@@ -11,59 +13,78 @@ const MAX_DESCRIPTION_LENGTH = 1000;
 const MAX_PARAMETERS_LENGTH = 1500;
 const MAX_QUERY_LENGTH = 4000;
 const MAX_QUERY_WORDS = 150;
+/** The tools share these equally, and each passes on what it does not use. */
+const MAX_INDEXED_WORDS = 400_000;
+const MAX_REMEMBERED_STEMS = 20_000;
+const MAX_CACHED_BYTES = 8 * 1024 * 1024;
 
-/** Other users' requests get a turn after this many tools are indexed. */
-const SLICE = 50;
+/** For the name, the description and the parameters. */
+const BOOSTS = [2, 1, 0.5];
 
-const BOOST = { name: 2, description: 1, parameters: 0.5 };
-/** For misspellings, and for word forms that the stemmer misses. Short words would match too much. */
-const NEAR_MATCHES = {
-  prefix: (term: string): boolean => term.length >= 4,
-  fuzzy: (term: string): number | false => term.length >= 5 && 1,
-};
-
-/** Keyed by a tool, so an index lives as long as one request's tools and is never another user's. */
-const indexes = new WeakMap<Tool, { tools: Tool[]; search: Promise<Search> }>();
-
-export async function searchIn(tools: Tool[]): Promise<Search> {
-  const [first] = tools;
-  if (!first) return () => [];
-  const known = indexes.get(first);
-  if (known?.tools.length === tools.length && known.tools.every((tool, at) => tool === tools[at]))
-    return known.search;
-  const search = buildIndex(tools);
-  indexes.set(first, { tools, search });
-  return search;
+interface CachedIndex {
+  index: Promise<InvertedIndex>;
 }
 
-async function buildIndex(tools: Tool[]): Promise<Search> {
-  // Tools repeat the same few thousand words, and stemming them is most of the work.
-  const terms = new Map<string, string | null>();
-  const processTerm = (word: string): string | null => {
-    if (!terms.has(word)) terms.set(word, toTerm(word));
-    return terms.get(word) ?? null;
-  };
-  const index = new MiniSearch({ fields: Object.keys(BOOST), tokenize, processTerm });
-  for (const [id, tool] of tools.entries()) {
-    const description = tool.description.slice(0, MAX_DESCRIPTION_LENGTH);
-    index.add({ id, name: tool.name, description, parameters: parameterText(tool) });
-    if (id % SLICE === SLICE - 1) await breathe();
-  }
+/** Keyed by all the text that is indexed, and giving only positions, so none can tell of another user's tools. */
+const indexes = new Cache<CachedIndex>(MAX_CACHED_BYTES);
+const digests = new WeakMap<Tool, string>();
+
+export async function searchIn(tools: Tool[]): Promise<Search> {
+  const key = await keyOf(tools);
+  const cached = indexes.get(key) ?? { index: buildIndex(tools) };
+  indexes.keep(key, cached, 0);
+  const index = await cached.index;
+  indexes.keep(key, cached, index.bytes);
   return (query, count) => {
-    const words = [...new Set(tokenize(query.slice(0, MAX_QUERY_LENGTH)))]
-      .slice(0, MAX_QUERY_WORDS)
-      .join(' ');
-    return (
-      index
-        .search(words, { boost: BOOST, ...NEAR_MATCHES })
-        // The library multiplies by the number of words matched, which suits keywords but, for a
-        // sentence, favours whichever tool has the most text. This leaves plain BM25.
-        .map(({ id, score, queryTerms }) => ({ id, score: score / queryTerms.length }))
-        .sort((a, b) => b.score - a.score)
-        .slice(0, count)
-        .flatMap(({ id }) => tools[id] ?? [])
-    );
+    // This also holds `cached`, so that an index too large to keep still serves the rest of its request.
+    indexes.keep(key, cached, index.bytes);
+    const words = [...new Set(tokenize(query.slice(0, MAX_QUERY_LENGTH)))].slice(0, MAX_QUERY_WORDS);
+    const found = index.search(words.flatMap((word) => toTerm(word) ?? []));
+    return found.slice(0, count).map((position) => tools[position] as Tool);
   };
+}
+
+async function keyOf(tools: Tool[]): Promise<string> {
+  const pace = pacer();
+  const all: string[] = [];
+  for (const tool of tools) {
+    if (!digests.has(tool)) {
+      digests.set(tool, digest(textsOf(tool)));
+      await pace();
+    }
+    all.push(digests.get(tool) as string);
+  }
+  return digest(all.join());
+}
+
+async function buildIndex(tools: Tool[]): Promise<InvertedIndex> {
+  // Tools repeat the same few thousand words, and stemming them is most of the work.
+  const stems = new Map<string, string | null>();
+  const termOf = (word: string): string | [] => {
+    const known = stems.get(word);
+    const term = known === undefined ? toTerm(word) : known;
+    if (known === undefined && stems.size < MAX_REMEMBERED_STEMS) stems.set(word, term);
+    return term ?? [];
+  };
+  const index = new InvertedIndex(BOOSTS);
+  const pace = pacer();
+  let wordsLeft = MAX_INDEXED_WORDS;
+  for (const [position, tool] of tools.entries()) {
+    let share = Math.ceil(wordsLeft / (tools.length - position));
+    const fields = textsOf(tool).map((text) => {
+      const words = share > 0 ? tokenize(text).slice(0, share) : [];
+      share -= words.length;
+      wordsLeft -= words.length;
+      return { terms: words.flatMap(termOf), length: new Set(words).size };
+    });
+    index.add(fields);
+    await pace();
+  }
+  return index;
+}
+
+function textsOf(tool: Tool): string[] {
+  return [tool.name, tool.description.slice(0, MAX_DESCRIPTION_LENGTH), parameterText(tool)];
 }
 
 /** Names, descriptions and allowed values, the outermost first. */
