@@ -44,6 +44,9 @@ async function bundle(entry: string, main: string, installed: string[]): Promise
       target: 'node20',
       external: installed,
       banner: { js: REQUIRE_SHIM },
+      sourcemap: true,
+      sourcesContent: false,
+      inject: [join(import.meta.dirname, 'runtime/map-stacks.ts')],
       logLevel: 'silent',
       write: false,
     })

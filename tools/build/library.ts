@@ -42,6 +42,7 @@ export async function buildLibrary(root: string, outdir: string): Promise<void> 
     buildConsole(join(outdir, 'console')),
   ]);
   cpSync(join(root, 'tools/cli/template'), join(outdir, 'template'), { recursive: true });
+  cpSync(join(root, 'tools/build/runtime'), join(outdir, 'runtime'), { recursive: true });
 
   const tsc = join(root, 'node_modules/typescript/bin/tsc');
   const options = ['-p', join(root, 'tools/build/tsconfig.types.json'), '--outDir', join(outdir, 'types')];

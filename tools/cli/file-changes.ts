@@ -13,8 +13,17 @@ export class FileChanges {
     this.#root = root;
   }
 
+  get isNewProject(): boolean {
+    return !this.exists('firebase.json') && !this.exists('.firebaserc');
+  }
+
   exists(file: string): boolean {
     return existsSync(join(this.#root, file));
+  }
+
+  /** Whether the file is missing or blank, as a command that failed leaves the file that it was redirected to. */
+  isEmpty(file: string): boolean {
+    return this.#read(file).trim() === '';
   }
 
   /** Does nothing if the file exists. */
@@ -24,7 +33,7 @@ export class FileChanges {
   }
 
   readJson<S extends z.ZodType>(file: string, schema: S): z.output<S> {
-    return parseJson(this.#read(file) || '{}', schema, join(this.#root, file));
+    return parseJson(this.isEmpty(file) ? '{}' : this.#read(file), schema, join(this.#root, file));
   }
 
   /** Sets a JSON value unless there is one. Comments and layout are kept. */
@@ -33,7 +42,7 @@ export class FileChanges {
   }
 
   set(file: string, path: JSONPath, value: unknown): void {
-    const text = this.#read(file) || '{}\n';
+    const text = this.isEmpty(file) ? '{}\n' : this.#read(file);
     const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? '  ';
     const insertSpaces = indent.startsWith(' ');
     const formattingOptions = { insertSpaces, tabSize: insertSpaces ? indent.length : 4 };

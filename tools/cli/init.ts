@@ -3,14 +3,21 @@ import * as z from 'zod';
 import functionsManifest from '../../functions/package.json' with { type: 'json' };
 import manifest from '../../package.json' with { type: 'json' };
 import { readText } from '../project/json-file.js';
-import { defaultDatabase, type FirebaseJson, findCodebases, firebaseJsonSchema } from '../project/project.js';
+import {
+  DEFAULT_DATABASE,
+  type FirebaseJson,
+  findCodebases,
+  firebaseJsonSchema,
+} from '../project/project.js';
 import { ToolError } from '../tool-error.js';
 import { FileChanges } from './file-changes.js';
-import { findMissingIndexes, indexesSchema } from './required-indexes.js';
+import { addIndexes } from './init-firestore.js';
 
 export interface InitResult {
   created: string[];
   updated: string[];
+  /** What the owner must know before a deploy. */
+  notes: string[];
   /** Commands to run next. */
   next: string[];
 }
@@ -29,12 +36,14 @@ const rootPackageSchema = z.object({ dependencies: versions, devDependencies: ve
 const template = (name: string): string => readText(join(import.meta.dirname, 'template', name));
 
 /** Adds what is missing and replaces nothing, so running it again is harmless. */
-export function initProject(root: string): InitResult {
+export function initProject(root: string, database = DEFAULT_DATABASE): InitResult {
   const changes = new FileChanges(root);
   const config = changes.readJson('firebase.json', firebaseJsonSchema);
 
   if (findCodebases(root, config).size === 0) addCodebase(changes, config);
-  addFirestore(changes, config);
+  // An existing project may keep its rules in the Firebase console, and a new file would replace them at deploy.
+  if (changes.isNewProject) addRules(changes, database);
+  const indexes = addIndexes(changes, database);
   const listsRekindle = addDependencies(changes);
   changes.create('.firebaserc', { projects: { default: 'demo-rekindle' } });
   changes.ignore('.gitignore', ['node_modules', '.firebase']);
@@ -42,16 +51,20 @@ export function initProject(root: string): InitResult {
   const next = [
     relative('.', root) && `cd ${relative('.', root)}`,
     listsRekindle ? 'npm install' : "npm install -D <Rekindle's git URL or tarball>",
+    ...indexes.next,
     'npx rekindle dev',
   ];
-  return { ...changes.write(), next: next.filter(Boolean) };
+  return { ...changes.write(), notes: indexes.notes, next: next.filter(Boolean) };
 }
 
-export function describeInit({ created, updated, next }: InitResult): string[] {
+export function describeInit({ created, updated, notes, next }: InitResult): string[] {
   return [
     ...created.map((file) => `Created ${file}`),
     ...updated.map((file) => `Added to ${file}`),
-    created.length + updated.length === 0 ? 'Everything is already in place.\n\nNext:' : '\nNext:',
+    ...notes.map((note) => `\n${note}`),
+    created.length + updated.length + notes.length === 0
+      ? 'Everything is already in place.\n\nNext:'
+      : '\nNext:',
     ...next.map((command) => `  ${command}`),
   ];
 }
@@ -89,27 +102,10 @@ function addCodebase(changes: FileChanges, config: FirebaseJson): void {
   changes.ignore(`${source}/.gitignore`, ['lib', '*.local']);
 }
 
-function addFirestore(changes: FileChanges, config: FirebaseJson): void {
-  // An existing project may keep its rules in the Firebase console, and a new file would replace them at deploy.
-  if (!changes.exists('firebase.json') && !changes.exists('.firebaserc')) {
-    changes.create('firestore.rules', template('firestore.rules'));
-    changes.setDefault('firebase.json', ['firestore', 'rules'], 'firestore.rules');
-  }
-
-  const database = defaultDatabase(config);
-  const file = database?.indexes ?? 'firestore.indexes.json';
-  const { firestore } = changes.readJson('firebase.json', z.object({ firestore: z.unknown().optional() }));
-  if (!database && config.firestore.length > 0) {
-    changes.append('firebase.json', ['firestore'], { database: '(default)', indexes: file });
-  } else {
-    const position = Array.isArray(firestore) ? [database ? config.firestore.indexOf(database) : 0] : [];
-    changes.setDefault('firebase.json', ['firestore', ...position, 'indexes'], file);
-  }
-
-  const missing = findMissingIndexes(changes.readJson(file, indexesSchema));
-  for (const index of missing.indexes) changes.append(file, ['indexes'], index);
-  for (const override of missing.fieldOverrides) changes.append(file, ['fieldOverrides'], override);
-  for (const at of missing.withoutTtl) changes.setDefault(file, ['fieldOverrides', at, 'ttl'], true);
+function addRules(changes: FileChanges, database: string): void {
+  changes.create('firestore.rules', template('firestore.rules'));
+  if (database !== DEFAULT_DATABASE) changes.set('firebase.json', ['firestore', 'database'], database);
+  changes.set('firebase.json', ['firestore', 'rules'], 'firestore.rules');
 }
 
 /** Returns whether package.json lists Rekindle itself. */

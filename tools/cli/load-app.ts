@@ -1,12 +1,16 @@
 import { pathToFileURL } from 'node:url';
 import type { FlowHandle } from '../../functions/kit/firebase/flow-handle.js';
+import type { TasksHandle } from '../../functions/kit/firebase/on-flow-tasks.js';
 import type { UserTools } from '../../functions/kit/user-tools/user-tools.js';
+import type { Endpoint } from '../project/discovery.js';
 import type { Variables } from '../project/env-file.js';
 
-/** What an app exports, by the name that each function is deployed under. */
+/** What an app exports, by the name of each function, without the codebase's prefix. */
 export interface App {
   flows: Map<string, FlowHandle>;
   userTools: Map<string, UserTools>;
+  tasks: Map<string, TasksHandle>;
+  endpoints: Map<string, Endpoint>;
 }
 
 /** Loads built functions into this process. They hold their own copy of the kit, reached through symbols. */
@@ -16,14 +20,23 @@ export async function loadApp(main: string, env: Variables): Promise<App> {
   console.log = console.info = console.debug = console.error;
 
   const module = await import(pathToFileURL(main).href);
-  const functions = deployedFunctions(module.default ?? module);
-  const handles = <Handle>(key: string): Map<string, Handle> =>
+  return appOf(module.default ?? module);
+}
+
+export function appOf(exports: object): App {
+  const functions = deployedFunctions(exports);
+  const handles = <Handle>(key: string | symbol): Map<string, Handle> =>
     new Map(
       functions
-        .map(([name, fn]): [string, Handle] => [name, Reflect.get(fn, Symbol.for(key))])
+        .map(([name, fn]): [string, Handle] => [name, Reflect.get(fn, key)])
         .filter(([, handle]) => handle),
     );
-  return { flows: handles('rekindle.flow'), userTools: handles('rekindle.userTools') };
+  return {
+    flows: handles(Symbol.for('rekindle.flow')),
+    userTools: handles(Symbol.for('rekindle.userTools')),
+    tasks: handles(Symbol.for('rekindle.tasks')),
+    endpoints: handles('__endpoint'),
+  };
 }
 
 /** Firebase deploys the function `chat` of an exported object `flows` as `flows-chat`. */

@@ -5,6 +5,7 @@ import manifest from '../../package.json' with { type: 'json' };
 import { buildFunctions } from '../build/functions.js';
 import { checkProject } from './check/check-project.js';
 import { currentProject } from './current-project.js';
+import { addDoctorCommand } from './doctor/doctor.js';
 import { describeInit, initProject } from './init.js';
 import { print, runProgram } from './run-program.js';
 import { addThreadsCommand } from './threads.js';
@@ -23,8 +24,9 @@ program
   .command('init')
   .description('create a project, or add Rekindle to a Firebase project without overwriting anything')
   .argument('[dir]', 'the project folder', '.')
-  .action((dir: string, _options, command: Command) =>
-    print(command, initProject(resolve(dir)), describeInit),
+  .option('--database <id>', 'the Firestore database that gets the indexes, if not the default one')
+  .action((dir: string, { database }: { database?: string }, command: Command) =>
+    print(command, initProject(resolve(dir), database), describeInit),
   );
 
 program
@@ -66,6 +68,7 @@ program
     if (!ok) process.exitCode = 1;
   });
 
+addDoctorCommand(program);
 addToolsCommand(program);
 addThreadsCommand(program);
 await runProgram(program);

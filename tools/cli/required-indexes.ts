@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import required from '../../firestore.indexes.json' with { type: 'json' };
+import type { IndexSpec } from '../../functions/kit/firebase/probe/protocol.js';
 
 export const indexesSchema = z.object({
   indexes: z
@@ -24,6 +25,18 @@ export interface MissingIndexes {
   fieldOverrides: typeof required.fieldOverrides;
   /** Overrides that are there but leave TTL off, by their position in the file. */
   withoutTtl: number[];
+}
+
+/** The indexes that the kit's queries need: the composite ones, and those that an override asks for. */
+export function queriedIndexes(): IndexSpec[] {
+  const ofOneField = required.fieldOverrides.flatMap(({ collectionGroup, fieldPath, indexes }) =>
+    indexes.map(({ queryScope = 'COLLECTION', order }: { queryScope?: string; order?: string }) => ({
+      collectionGroup,
+      queryScope,
+      fields: [{ fieldPath, order }],
+    })),
+  );
+  return [...required.indexes, ...ofOneField];
 }
 
 /** Compares a project's firestore.indexes.json with what the kit's storage needs. */

@@ -9,6 +9,7 @@ import { stageUpload } from '../project/upload.js';
 import { startFirebaseCli } from './firebase-cli.js';
 import { choosePorts, LOOPBACK } from './ports.js';
 import type { Service } from './service.js';
+import { startTaskTimer, type TaskTimer } from './task-timer.js';
 
 export interface FunctionsOptions {
   /** Already built. */
@@ -46,43 +47,51 @@ export interface FunctionsEmulators {
 export async function startFunctions(options: FunctionsOptions): Promise<FunctionsEmulators> {
   const { codebase, projectId, firestoreHost, onLine, signal } = options;
   const dir = mkdtempSync(join(tmpdir(), 'rekindle-functions-'));
-  const removeDir = (): void => rmSync(dir, { recursive: true, force: true });
+  let timer: TaskTimer | undefined;
+  const cleanUp = (): void => {
+    timer?.close();
+    rmSync(dir, { recursive: true, force: true });
+  };
   try {
-    const { region, variables } = await stage(options, dir);
     const ports = await choosePorts(
-      ['functions', 'auth', 'tasks', 'eventarc', 'hub', 'logging'],
+      ['functions', 'auth', 'tasks', 'eventarc', 'hub', 'logging', 'timer'],
       options.ports,
     );
+    const { timer: timerPort, ...emulatorPorts } = ports;
+    timer = await startTaskTimer(timerPort, `${LOOPBACK}:${ports.tasks}`, onLine);
     const hosts = {
       functions: `${LOOPBACK}:${ports.functions}`,
       auth: `${LOOPBACK}:${ports.auth}`,
-      tasks: `${LOOPBACK}:${ports.tasks}`,
+      tasks: `${LOOPBACK}:${timerPort}`,
       firestore: firestoreHost,
     };
+    const refresh = (): ReturnType<typeof stage> => stage(options, dir, hosts.tasks);
+    const { region, variables } = await refresh();
     const service = await startFirebaseCli({
       name: 'The Functions emulator',
       projectId,
       resolveFrom: codebase.dir,
       only: ['functions', 'auth'],
-      ports,
+      ports: emulatorPorts,
       config: (configDir) => ({ functions: { source: relative(configDir, dir), runtime: codebase.runtime } }),
       env: { FIRESTORE_EMULATOR_HOST: firestoreHost },
       onLine,
       signal,
     });
-    void service.ended.then(removeDir);
+    void service.ended.then(cleanUp);
     const env = {
       ...variables,
       GCLOUD_PROJECT: projectId,
       FUNCTIONS_EMULATOR: 'true',
+      FIREBASE_EMULATOR_HUB: `${LOOPBACK}:${ports.hub}`,
       FIRESTORE_EMULATOR_HOST: hosts.firestore,
       FIREBASE_AUTH_EMULATOR_HOST: hosts.auth,
       CLOUD_TASKS_EMULATOR_HOST: hosts.tasks,
       METADATA_SERVER_DETECTION: 'none',
     };
-    return { hosts, region, dir, env, service, refresh: async () => void (await stage(options, dir)) };
+    return { hosts, region, dir, env, service, refresh: async () => void (await refresh()) };
   } catch (error) {
-    removeDir();
+    cleanUp();
     throw error;
   }
 }
@@ -90,11 +99,16 @@ export async function startFunctions(options: FunctionsOptions): Promise<Functio
 async function stage(
   options: FunctionsOptions,
   dir: string,
+  tasksHost: string,
 ): Promise<{ region: string; variables: Variables }> {
   const { codebase, projectId } = options;
   stageUpload(codebase, dir);
-  const env = { ...readEnvFile(join(codebase.dir, '.env.local')), ...options.env };
-  writeEnvFile(join(dir, '.env.local'), env);
+  const local = { ...readEnvFile(join(codebase.dir, '.env.local')), ...options.env };
+  const env = { ...readFunctionsEnv(dir, projectId), ...local };
+  // The emulator sets this variable last, so it is changed from inside each function's process.
+  const viaTimer = `--import=data:text/javascript,process.env.CLOUD_TASKS_EMULATOR_HOST='${tasksHost}'`;
+  const NODE_OPTIONS = `${env.NODE_OPTIONS ?? process.env.NODE_OPTIONS ?? ''} ${viaTimer}`.trim();
+  writeEnvFile(join(dir, '.env.local'), { ...local, NODE_OPTIONS });
 
   // The emulator asks the real Secret Manager for any secret that has no local value.
   const endpoints = Object.values((await discoverFunctions(dir, projectId)).endpoints);
@@ -104,7 +118,7 @@ async function stage(
   writeEnvFile(join(dir, '.secret.local'), secrets);
 
   const region = endpoints.find(({ callableTrigger }) => callableTrigger)?.region?.[0] ?? DEFAULT_REGION;
-  return { region, variables: { ...readFunctionsEnv(dir, projectId, 'local'), ...secrets } };
+  return { region, variables: { ...env, ...secrets } };
 }
 
 /** 32 bytes, so that it also serves as an encryption key, and the same on every start. */

@@ -11,8 +11,10 @@ export interface Endpoint {
   region?: string[];
   timeoutSeconds?: number | null;
   secretEnvironmentVariables?: { key: string }[];
+  serviceAccountEmail?: string | null;
+  vpc?: object | null;
   callableTrigger?: object;
-  taskQueueTrigger?: object;
+  taskQueueTrigger?: { invoker?: string[] };
 }
 
 export interface Discovery {

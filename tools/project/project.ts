@@ -2,23 +2,27 @@ import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import * as z from 'zod';
 import { ToolError } from '../tool-error.js';
+import { readFunctionsEnv, type Variables } from './env-file.js';
 import { readJson } from './json-file.js';
 
 const oneOrMany = <S extends z.ZodType>(schema: S): z.ZodType<z.output<S>[]> =>
   z.preprocess((value) => (value === undefined ? [] : [value].flat()), z.array(schema));
+
+export const DEFAULT_DATABASE = '(default)';
 
 export const firebaseJsonSchema = z.object({
   functions: oneOrMany(
     z.object({
       source: z.string().default('functions'),
       codebase: z.string().default('default'),
+      prefix: z.string().optional(),
       runtime: z.string().optional(),
       ignore: z.array(z.string()).default(['node_modules', '.git']),
     }),
   ),
   firestore: oneOrMany(
     z.object({
-      database: z.string().default('(default)'),
+      database: z.string().default(DEFAULT_DATABASE),
       rules: z.string().optional(),
       indexes: z.string().optional(),
     }),
@@ -35,13 +39,15 @@ const packageSchema = z.object({
   rekindle: z.object({ entry: z.string() }).optional(),
 });
 
-const firebasercSchema = z.object({ projects: z.record(z.string(), z.string()).default({}) });
+export const firebasercSchema = z.object({ projects: z.record(z.string(), z.string()).default({}) });
 
 export type FirebaseJson = z.output<typeof firebaseJsonSchema>;
 
 /** A folder of Cloud Functions that uses Rekindle. */
 export interface Codebase {
   dir: string;
+  /** What a deploy puts before the name of each function. */
+  prefix?: string;
   runtime?: string;
   /** Patterns of the files that a deploy does not upload. */
   ignore: string[];
@@ -54,8 +60,8 @@ export interface Project {
   /** From .firebaserc: project ids by alias. */
   aliases: Record<string, string>;
   codebase: Codebase;
-  rulesFile?: string;
-  indexesFile?: string;
+  /** The Firestore databases in firebase.json, by id. */
+  databases: Map<string, { rulesFile?: string; indexesFile?: string }>;
   emulators: FirebaseJson['emulators'];
 }
 
@@ -65,29 +71,35 @@ export function readProject(from: string, codebaseName?: string): Project {
   const config = root && readJson(join(root, 'firebase.json'), firebaseJsonSchema);
   if (!config) throw new ToolError(`There is no firebase.json in or above ${from}. Run: rekindle init`);
 
-  const firestore = defaultDatabase(config);
+  const inRoot = (file?: string): string | undefined => file && resolve(root, file);
   return {
     root,
     aliases: readJson(join(root, '.firebaserc'), firebasercSchema)?.projects ?? {},
     codebase: chooseCodebase(findCodebases(root, config), codebaseName),
-    rulesFile: firestore?.rules && resolve(root, firestore.rules),
-    indexesFile: firestore?.indexes && resolve(root, firestore.indexes),
+    databases: new Map(
+      config.firestore.map(({ database, rules, indexes }) => [
+        database,
+        { rulesFile: inRoot(rules), indexesFile: inRoot(indexes) },
+      ]),
+    ),
     emulators: config.emulators,
   };
 }
 
-export function defaultDatabase(config: FirebaseJson): FirebaseJson['firestore'][number] | undefined {
-  return config.firestore.find(({ database }) => database === '(default)');
+/** The variables that a deploy to this project gives the functions. */
+export function deployedEnv({ codebase, aliases }: Project, projectId: string): Variables {
+  const itsAliases = Object.keys(aliases).filter((alias) => aliases[alias] === projectId);
+  return readFunctionsEnv(codebase.dir, ...itsAliases, projectId);
 }
 
 /** The codebases that use Rekindle, by name. */
 export function findCodebases(root: string, config: FirebaseJson): Map<string, Codebase> {
   const found = new Map<string, Codebase>();
-  for (const { source, codebase, runtime, ignore } of config.functions) {
+  for (const { source, codebase, prefix, runtime, ignore } of config.functions) {
     const dir = resolve(root, source);
     const manifest = readJson(join(dir, 'package.json'), packageSchema);
     if (manifest?.rekindle || manifest?.dependencies.rekindle) {
-      found.set(codebase, { dir, runtime, ignore, package: manifest });
+      found.set(codebase, { dir, prefix, runtime, ignore, package: manifest });
     }
   }
   return found;

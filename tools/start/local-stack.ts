@@ -7,7 +7,7 @@ import { choosePorts } from '../emulators/ports.js';
 import { startGeminiStandIn } from '../gemini-stand-in/index.js';
 import { GEMINI_KEY_NAMES, readEnvFile, type Variables } from '../project/env-file.js';
 import { readText } from '../project/json-file.js';
-import type { Project } from '../project/project.js';
+import { DEFAULT_DATABASE, type Project } from '../project/project.js';
 import { ToolError } from '../tool-error.js';
 import { announceStack } from './running-stack.js';
 
@@ -58,7 +58,8 @@ export async function startLocalStack(
 
     const firestore = await startFirestore({ port: ports.firestore, resolveFrom: codebase.dir, signal });
     started.push(() => firestore.service?.stop());
-    if (project.rulesFile) await loadRules(firestore.host, projectId, readText(project.rulesFile));
+    const rulesFile = project.databases.get(DEFAULT_DATABASE)?.rulesFile;
+    if (rulesFile) await loadRules(firestore.host, projectId, readText(rulesFile));
     await buildFunctions(codebase);
 
     const secrets = localSecrets(project);

@@ -11,8 +11,24 @@ export function resolveOption<T extends string | number>(option: unknown): T | u
   return typeof option.value === 'function' ? option.value() : undefined;
 }
 
-/** The name that `target` is deployed under, which only the exports of the functions' entry file can tell. */
-export async function exportedName(target: unknown): Promise<string> {
+/** The name that `target` is deployed under: its name among the entry file's exports, after any prefix. */
+export async function deployedName(target: unknown): Promise<string> {
+  return [codebasePrefix(), await exportedName(target)].filter(Boolean).join('-');
+}
+
+/**
+ * The `prefix` of the codebase in firebase.json. A function is not told it, but its service is named after
+ * the prefix and its export. Elsewhere, as under the `rekindle` command, a variable gives it.
+ */
+function codebasePrefix(): string | undefined {
+  const { REKINDLE_CODEBASE_PREFIX, K_SERVICE, FUNCTION_TARGET } = process.env;
+  if (REKINDLE_CODEBASE_PREFIX || !K_SERVICE || !FUNCTION_TARGET) return REKINDLE_CODEBASE_PREFIX;
+  const asServiceName = (name: string): string => name.toLowerCase().replace(/[._]/g, '-');
+  const suffix = `-${asServiceName(FUNCTION_TARGET)}`;
+  return asServiceName(K_SERVICE).endsWith(suffix) ? K_SERVICE.slice(0, -suffix.length) : undefined;
+}
+
+async function exportedName(target: unknown): Promise<string> {
   const manifest = resolve('package.json');
   const { main = 'index.js' } = JSON.parse(await readFile(manifest, 'utf8')) as { main?: string };
   const { default: commonJsExports, ...exports } = await import(

@@ -1,4 +1,4 @@
-import type { CallableOptions } from 'firebase-functions/https';
+import type { Firestore } from 'firebase-admin/firestore';
 import { invalidArgument } from '../common/errors.js';
 import type { Entry } from '../durable/format/journal.js';
 import type { AnyReply } from '../durable/operations/serve.js';
@@ -12,7 +12,7 @@ export const FLOW_HANDLE = Symbol.for('rekindle.flow');
 export interface FlowHandle {
   readonly flow: FlowDefinition;
   readonly options: ThreadOptions;
-  readonly callableOptions: CallableOptions;
+  firestore(): Firestore;
   timeoutSeconds(): number;
   /** Set by `onFlowTasks`. */
   tasks?: TaskQueue;

@@ -96,7 +96,7 @@ export function onCallFlow(...args: [Flow] | [FlowOptions, Flow]): FlowCallable 
   const handle: FlowHandle = {
     flow,
     options,
-    callableOptions,
+    firestore,
     timeoutSeconds: () =>
       resolveOption<number>(callable.__endpoint.timeoutSeconds) ?? FIREBASE_DEFAULT_TIMEOUT_SECONDS,
     request: (uid, data, how) => withSettings((settings) => serveOwner(settings, uid, data, how)),

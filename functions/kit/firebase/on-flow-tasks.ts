@@ -1,63 +1,65 @@
-import { type App, getApps, initializeApp } from 'firebase-admin/app';
 import { onTaskDispatched, type TaskQueueFunction, type TaskQueueOptions } from 'firebase-functions/tasks';
 import { invalidArgument } from '../common/errors.js';
-import { withoutUndefined } from '../common/json.js';
 import { log } from '../common/log.js';
 import type { Task, TaskQueue } from '../durable/settings.js';
-import { exportedName, resolveOption } from './endpoint.js';
-import { defaultApp } from './firestore.js';
+import { resolveOption } from './endpoint.js';
 import { type FlowHandle, handleOf } from './flow-handle.js';
+import { FunctionQueue } from './function-queue.js';
+import { inheritOptions } from './inherit-options.js';
 import type { FlowCallable } from './on-call-flow.js';
+import type { ProbeTask } from './probe/protocol.js';
 
 const DEFAULT_TIMEOUT_SECONDS = 540;
 const DISPATCH_DEADLINE_SECONDS = { least: 15, most: 1800 };
-const EMULATOR_APP = 'rekindle-tasks';
 
+/** Firebase's options for a task function, which win over what it inherits, and its name. */
 export interface FlowTasksOptions extends TaskQueueOptions {
-  /** The name that the function is deployed under. By default it is found among the entry file's exports. */
+  /**
+   * The name that the function is deployed under, with the codebase's prefix if it has one. By default it is
+   * found among the entry file's exports.
+   */
   name?: string;
+}
+
+/** How local tools reach what `onFlowTasks` made. */
+export interface TasksHandle {
+  /** By the flow's name. */
+  readonly flows: ReadonlyMap<string, FlowHandle>;
+  readonly queue: FunctionQueue;
 }
 
 /**
  * The task queue function that carries these flows' runs past their deadline, and finishes those whose
- * instance died. It gets the callables' secrets, and the region, memory and service account of the first.
+ * instance died. It gets the secrets of all the callables, the region and service account of the first, the
+ * memory, CPU and concurrency of the one with the most memory, and the first VPC among them.
+ *
+ * @example
+ * export const flowTasks = onFlowTasks([assistant, invitation]);
  */
 export function onFlowTasks(
   callables: FlowCallable[],
   { name, ...options }: FlowTasksOptions = {},
 ): TaskQueueFunction {
-  const handles = byFlowName(callables.map(handleOf));
-  const inherited = [...handles.values()].map(({ callableOptions }) => callableOptions);
-  const { region, memory, serviceAccount, vpcConnector, vpcConnectorEgressSettings } = inherited[0] ?? {};
-  const secrets = [...inherited, options].flatMap((each) => each.secrets ?? []);
+  const flows = byFlowName(callables.map(handleOf));
+  const endpoints = callables.map((callable) => callable.__endpoint);
 
-  const taskFunction = onTaskDispatched<Task>(
+  const taskFunction = onTaskDispatched<Task | ProbeTask>(
     {
-      ...withoutUndefined({
-        region: [region].flat()[0],
-        memory,
-        serviceAccount,
-        vpcConnector,
-        vpcConnectorEgressSettings,
-      }),
       timeoutSeconds: DEFAULT_TIMEOUT_SECONDS,
       retryConfig: { maxAttempts: 10, minBackoffSeconds: 5 },
-      ...options,
-      secrets: [
-        ...new Map(
-          secrets.map((secret) => [typeof secret === 'string' ? secret : secret.name, secret]),
-        ).values(),
-      ],
+      ...inheritOptions(endpoints, options),
     },
     async ({ data: task }) => {
-      const handle = handles.get(task.flow);
-      if (handle) await handle.runTask(task);
+      if ('probe' in task) return (await import('./probe/serve-probe.js')).serveProbe(handle, task);
+      const flow = flows.get(task.flow);
+      if (flow) await flow.runTask(task);
       else log('WARNING', 'A task names a flow that is not given to onFlowTasks.', { flow: task.flow });
     },
   );
-  const queue = queueOf(taskFunction, name);
-  for (const handle of handles.values()) handle.tasks = queue;
-  return taskFunction;
+  const handle: TasksHandle = { flows, queue: new FunctionQueue(taskFunction, name) };
+  const tasks = taskQueueOf(taskFunction, handle.queue);
+  for (const flow of flows.values()) flow.tasks = tasks;
+  return Object.assign(taskFunction, { [Symbol.for('rekindle.tasks')]: handle });
 }
 
 function byFlowName(handles: FlowHandle[]): Map<string, FlowHandle> {
@@ -69,31 +71,17 @@ function byFlowName(handles: FlowHandle[]): Map<string, FlowHandle> {
   );
 }
 
-function queueOf(taskFunction: TaskQueueFunction, givenName: string | undefined): TaskQueue {
-  let name = givenName;
+function taskQueueOf(taskFunction: TaskQueueFunction, queue: FunctionQueue): TaskQueue {
   return {
     get timeoutSeconds() {
       return resolveOption<number>(taskFunction.__endpoint.timeoutSeconds) ?? DEFAULT_TIMEOUT_SECONDS;
     },
     async enqueue(task) {
-      name ??= await exportedName(taskFunction);
-      const region = resolveOption<string>([taskFunction.__endpoint.region].flat()[0]) ?? 'us-central1';
-      const { getFunctions } = await import('firebase-admin/functions');
       const { least, most } = DISPATCH_DEADLINE_SECONDS;
-      await getFunctions(enqueuingApp())
-        .taskQueue(`locations/${region}/functions/${name}`)
-        .enqueue(task, {
-          scheduleTime: new Date(task.notBefore),
-          dispatchDeadlineSeconds: Math.min(Math.max(this.timeoutSeconds, least), most),
-        });
+      await (await queue.open()).enqueue(task, {
+        scheduleTime: new Date(task.notBefore),
+        dispatchDeadlineSeconds: Math.min(Math.max(this.timeoutSeconds, least), most),
+      });
     },
   };
-}
-
-/** Without a service account's name, `enqueue` asks the cloud's metadata server for one, even under the emulator. */
-function enqueuingApp(): App {
-  if (!process.env.CLOUD_TASKS_EMULATOR_HOST) return defaultApp();
-  const { projectId = process.env.GCLOUD_PROJECT } = defaultApp().options;
-  const options = { projectId, serviceAccountId: `emulator@${projectId}.iam.gserviceaccount.com` };
-  return getApps().find((app) => app.name === EMULATOR_APP) ?? initializeApp(options, EMULATOR_APP);
 }

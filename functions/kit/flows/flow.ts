@@ -5,6 +5,7 @@ import { streamOf } from '../common/stream.js';
 import { traced } from '../common/trace.js';
 import type { Instance } from '../loop/generate.js';
 import { DEFAULT_HISTORY_TOKENS } from '../messages/tokens.js';
+import type { ResolvedModel } from '../models/model.js';
 import { type JsonSchema, type MaybeSchema, type TypedSchema, toSchema } from '../schema/schema.js';
 import { type Context, currentScope, runInScope, type Scope, withCallOptions } from '../steps/scope.js';
 import type { Tool, Untyped } from '../tools/tool.js';
@@ -58,6 +59,8 @@ export interface FlowDefinition {
   inputJsonSchema(): JsonSchema | undefined;
   /** The tools defined on the flow's instance. */
   tools(): Tool[];
+  /** A model of the flow's instance, or else its default one, with the instance's `config`. */
+  model(name?: string): ResolvedModel;
 }
 
 export function createFlow(instance: Instance, config: FlowConfig, fn: FlowFunction): Flow {
@@ -126,5 +129,9 @@ function defineBehaviour(instance: Instance, config: FlowConfig, fn: FlowFunctio
     run,
     inputJsonSchema: () => inputSchema?.json(),
     tools: () => instance.registry.tools,
+    model(modelName) {
+      const model = instance.registry.resolveModel(modelName ?? instance.defaults.model);
+      return { ...model, config: { ...model.config, ...instance.defaults.config } };
+    },
   };
 }

@@ -3,10 +3,12 @@ import { isBuiltin } from 'node:module';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { buildFunctions } from '../../../tools/build/functions.js';
 import { buildConsole } from '../../../tools/console/build.js';
 import { discoverFunctions, secretsOf } from '../../../tools/project/discovery.js';
+import { readProject } from '../../../tools/project/project.js';
 import { listFiles, stageUpload } from '../../../tools/project/upload.js';
-import { folder } from '../../support/cli.js';
+import { folder, run } from '../../support/cli.js';
 import { buildApp } from '../../support/stack.js';
 
 const upload = folder();
@@ -81,6 +83,23 @@ test('a cold start loads no template engine, MCP client, OpenAPI parser or searc
   }
 });
 
+test("stacks name the owner's files and lines, in parts that load later too", async () => {
+  const project = folder({
+    'firebase.json': { functions: {} },
+    'functions/package.json': { type: 'module', main: 'lib/index.js', rekindle: { entry: 'app/index.ts' } },
+    'functions/app/index.ts':
+      "type Unused = 1;\n\nconsole.log(new Error('a').stack);\nimport('./tools/pay.js').then(({ pay }) => console.log(pay().stack));",
+    'functions/app/tools/pay.ts': "// Pays.\nexport function pay(): Error {\n  return new Error('b');\n}",
+  });
+  onTestFinished(project.remove);
+  await buildFunctions(readProject(project.root).codebase);
+
+  const { stdout } = await run([process.execPath, 'functions/lib/index.js'], project.root);
+
+  expect(stdout).toContain(`Error: a\n    at ${join(project.root, 'functions/app/index.ts')}:3:13`);
+  expect(stdout).toContain(`Error: b\n    at pay (${join(project.root, 'functions/app/tools/pay.ts')}:3:10)`);
+});
+
 test('prompt files are uploaded, and local secrets are not', () => {
   expect(upload.read('app/prompts/invitation.prompt')).toContain('{{guest}}');
   expect(existsSync(join(upload.root, '.secret.local'))).toBe(false);
@@ -100,6 +119,6 @@ test('nothing that the console needs beyond the public protocol is uploaded', as
     expect(holders(upload.root, word), name).toEqual([]);
   }
   // The bundler heads each module with its path.
-  expect(holders(upload.root, /^\/\/ .*functions\/kit\/threads\//m)).not.toEqual([]);
+  expect(holders(upload.root, /^\/\/ .*functions\/kit\/durable\//m)).not.toEqual([]);
   expect(holders(upload.root, /^\/\/ .*tools\/(console|emulators|gemini-stand-in)\//m)).toEqual([]);
 });

@@ -1,5 +1,7 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { checkIndexes } from '../../../tools/cli/check/config.js';
 import { checkRules } from '../../../tools/cli/check/rules.js';
+import { initProject } from '../../../tools/cli/init.js';
 import { readProject } from '../../../tools/project/project.js';
 import { type Folder, rekindleFromSource, run } from '../../support/cli.js';
 import { generatedProject } from '../../support/generated-project.js';
@@ -75,6 +77,39 @@ test('every mistake is reported in one go', async () => {
     anError('secrets', 'assistant has no model key'),
     anError('secrets', 'GEMINI_API_KEY is defined, but no function'),
   ]);
+});
+
+test('what only a live deploy would trip over is reported: a named database, a key in .env, the queue', async () => {
+  const project = newProject();
+  project.write('.firebaserc', { projects: { prod: 'my-shop' } });
+  project.write('functions/.env.prod', 'GEMINI_API_KEY=mine');
+  project.write(
+    'functions/app/index.ts',
+    project
+      .read('functions/app/index.ts')
+      .replace('timeoutSeconds: 300', "firestore: () => getFirestore('chats'), serviceAccount: 'chat@'")
+      .replace(
+        'flowTasks = onFlowTasks([assistant]',
+        "flow_tasks = onFlowTasks([assistant], { invoker: 'public', serviceAccount: 'other@' }",
+      ),
+  );
+  const aWarning = (check: string, text: string) => ({ ...anError(check, text), level: 'warning' });
+  const ofFunctions = [
+    anError('secrets', 'GEMINI_API_KEY is in "secrets" and in a .env file'),
+    anError('tasks', 'flow_tasks names a queue'),
+    aWarning('tasks', 'Anyone can call flow_tasks'),
+    aWarning('tasks', 'another service account'),
+  ];
+
+  expect((await check(project, '--project', 'my-shop')).findings).toEqual([
+    anError('indexes', 'rekindle init --database chats'),
+    aWarning('rules', 'the database chats'),
+    ...ofFunctions,
+  ]);
+
+  project.write('firestore.chats.indexes.json', { indexes: [] });
+  initProject(project.root, 'chats');
+  expect(checkIndexes(readProject(project.root), 'chats')).toEqual([]);
 });
 
 test.each([

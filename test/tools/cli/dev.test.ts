@@ -118,6 +118,22 @@ test('a thread is cancelled, and mistakes get their exit codes', async () => {
   expect(await json('threads', 'cancel', threadId)).toMatchObject({ status: 'cancelled' });
 }, 180_000);
 
+test('doctor passes on the emulators, and a client cannot send a probe', async () => {
+  const { code, stdout } = await run([...rekindleFromSource, 'doctor'], project.root);
+
+  expect(code, stdout).toBe(0);
+  for (const line of ['function flowTasks', 'firestore', 'index', 'tasks', 'secret GEMINI_API_KEY', 'model'])
+    expect(stdout).toMatch(new RegExp(`^ok +${line}`, 'm'));
+  expect(stdout).toContain('0 failed, 0 not checked');
+
+  const data = { probe: { id: 'mine', flows: ['assistant'], indexes: [], secrets: ['GEMINI_API_KEY'] } };
+  await expect(ada.call('assistant', data)).rejects.toMatchObject({ code: 'functions/invalid-argument' });
+  await expect(ada.call('flowTasks', data)).rejects.toMatchObject({
+    message: expect.stringContaining('no ticket'),
+    details: undefined,
+  });
+}, 180_000);
+
 test('an edit that breaks the build is reported, and the next good one is served', async () => {
   const source = project.read('functions/app/index.ts');
   project.write('functions/app/index.ts', `${source}\nexport const = ;`);

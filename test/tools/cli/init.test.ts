@@ -1,6 +1,8 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import required from '../../../firestore.indexes.json' with { type: 'json' };
+import { initProject } from '../../../tools/cli/init.js';
 import { folder, rekindleFromSource, run } from '../../support/cli.js';
 
 function project(files?: Parameters<typeof folder>[0]) {
@@ -57,7 +59,7 @@ test('an existing project keeps its functions, rules, indexes, versions and comm
   });
   expect(read('db/indexes.json')).toContain('// Needed by the feed.');
   const { indexes, fieldOverrides } = JSON.parse(read('db/indexes.json').replace(/\/\/.*/, ''));
-  expect(indexes).toEqual([ownIndex, expect.anything(), expect.anything()]);
+  expect(indexes).toEqual([ownIndex, ...required.indexes]);
   expect(fieldOverrides).toContainEqual(
     expect.objectContaining({ collectionGroup: 'rekindleThreads', ttl: true }),
   );
@@ -70,9 +72,33 @@ test('an existing project keeps its functions, rules, indexes, versions and comm
 
 test('a project whose rules live in the Firebase console gets no rules file to replace them', async () => {
   const { init, json, root } = project({ 'firebase.json': { hosting: { public: 'www' } } });
-  await init();
+  expect((await init()).stdout).toContain('If a live project has its own');
   expect(json('firebase.json').firestore).toEqual({ indexes: 'firestore.indexes.json' });
   expect(existsSync(join(root, 'firestore.rules'))).toBe(false);
+});
+
+test.each([
+  ['names no indexes file', {}, {}],
+  ['names one that is missing', { indexes: 'firestore.indexes.json' }, {}],
+  ['has the blank file of a failed export', {}, { 'firestore.indexes.json': '\n' }],
+])('a live project that %s is told to export its own indexes first', (_name, firestore, files) => {
+  const { root, json, write } = project({
+    '.firebaserc': { projects: { prod: 'my-shop' } },
+    'firebase.json': { firestore },
+    ...files,
+  });
+
+  const { created, updated, notes, next } = initProject(root);
+
+  expect([...created, ...updated]).not.toContain('firestore.indexes.json');
+  expect(json('firebase.json').firestore).toEqual(firestore);
+  expect(notes).toEqual([expect.stringContaining('export')]);
+  expect(next).toContain('npx firebase firestore:indexes > firestore.indexes.json');
+
+  write('firestore.indexes.json', { indexes: [ownIndex], fieldOverrides: [] });
+  expect(initProject(root).notes).toEqual([]);
+  expect(json('firebase.json').firestore).toEqual({ indexes: 'firestore.indexes.json' });
+  expect(json('firestore.indexes.json').indexes).toEqual([ownIndex, ...required.indexes]);
 });
 
 test('with several databases, the indexes go to the default one', async () => {

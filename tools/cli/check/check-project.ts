@@ -1,31 +1,50 @@
-import type { Project } from '../../project/project.js';
+import { DEFAULT_DATABASE, type Project } from '../../project/project.js';
 import { ToolError } from '../../tool-error.js';
 import { checkIndexes, checkProjectId, checkRuntime, checkUpload } from './config.js';
 import { error, type Finding } from './finding.js';
-import { checkFunctions } from './functions.js';
+import { checkFunctions, type LoadedUpload, loadUpload } from './functions.js';
 import { checkPrompts } from './prompts.js';
 import { checkRules } from './rules.js';
 
 /** Runs every check. One that cannot run, as when its file is broken, reports that and spares the rest. */
 export async function checkProject(project: Project, idOrAlias?: string): Promise<Finding[]> {
   const projectId = project.aliases[idOrAlias ?? 'default'] ?? idOrAlias;
-  const checks: [Finding['check'], () => Finding[] | Promise<Finding[]>][] = [
-    ['project', () => checkProjectId(projectId)],
-    ['runtime', () => checkRuntime(project)],
-    ['upload', () => checkUpload(project)],
-    ['indexes', () => checkIndexes(project)],
-    ['rules', () => checkRules(project)],
-    ['prompts', () => checkPrompts(project)],
-    ['functions', () => checkFunctions(project, projectId)],
-  ];
-  const findings: Finding[] = [];
-  for (const [name, check] of checks) {
-    try {
-      findings.push(...(await check()));
-    } catch (thrown) {
-      if (!(thrown instanceof ToolError)) throw thrown;
-      findings.push(error(name, thrown.message));
-    }
+  let upload: LoadedUpload | undefined;
+  const ofFunctions = await findingsOf('functions', async () => {
+    upload = await loadUpload(project, projectId);
+    return checkFunctions(project, upload);
+  });
+  const databases = databasesOf(upload);
+  // Users' tools are in the default database unless their own option moves them.
+  const guarded =
+    upload?.app.userTools.size && project.databases.has(DEFAULT_DATABASE) ? [DEFAULT_DATABASE] : [];
+
+  const findings = await Promise.all([
+    findingsOf('project', () => checkProjectId(projectId)),
+    findingsOf('runtime', () => checkRuntime(project)),
+    findingsOf('upload', () => checkUpload(project)),
+    ...databases.map((id) => findingsOf('indexes', () => checkIndexes(project, id))),
+    ...[...new Set([...databases, ...guarded])].map((id) =>
+      findingsOf('rules', () => checkRules(project, id)),
+    ),
+    findingsOf('prompts', () => checkPrompts(project)),
+  ]);
+  return [...findings.flat(), ...ofFunctions];
+}
+
+function databasesOf(upload: LoadedUpload | undefined): string[] {
+  const used = [...(upload?.app.flows.values() ?? [])].map((flow) => flow.firestore().databaseId);
+  return used.length > 0 ? [...new Set(used)] : [DEFAULT_DATABASE];
+}
+
+async function findingsOf(
+  name: Finding['check'],
+  check: () => Finding[] | Promise<Finding[]>,
+): Promise<Finding[]> {
+  try {
+    return await check();
+  } catch (thrown) {
+    if (!(thrown instanceof ToolError)) throw thrown;
+    return [error(name, thrown.message)];
   }
-  return findings;
 }

@@ -1,7 +1,9 @@
+import { existsSync } from 'node:fs';
 import { isAbsolute, join, relative, resolve } from 'node:path';
 import { parseJson, readText } from '../../project/json-file.js';
 import type { Project } from '../../project/project.js';
 import { isUploaded } from '../../project/upload.js';
+import { initCommand } from '../init-firestore.js';
 import { findMissingIndexes, indexesSchema } from '../required-indexes.js';
 import { error, type Finding, warning } from './finding.js';
 
@@ -44,9 +46,12 @@ export function checkUpload({ codebase }: Project): Finding[] {
   return findings;
 }
 
-export function checkIndexes({ indexesFile }: Project): Finding[] {
-  const fix = 'Run "rekindle init" to add what is missing.';
-  if (!indexesFile) return [error('indexes', `firebase.json names no indexes file. ${fix}`)];
+export function checkIndexes({ databases }: Project, database: string): Finding[] {
+  const fix = `Run "${initCommand(database)}" to add what is missing.`;
+  const indexesFile = databases.get(database)?.indexesFile;
+  if (!indexesFile || !existsSync(indexesFile)) {
+    return [error('indexes', `The database ${database} has no indexes file in firebase.json. ${fix}`)];
+  }
 
   const present = parseJson(readText(indexesFile), indexesSchema, indexesFile);
   const { indexes, fieldOverrides, withoutTtl } = findMissingIndexes(present);
@@ -58,11 +63,19 @@ export function checkIndexes({ indexesFile }: Project): Finding[] {
         `${collectionGroup} has no index on (${names}), so listing threads fails. ${fix}`,
       );
     }),
-    ...fieldOverrides.map(({ collectionGroup, fieldPath, ttl }) =>
-      ttl
-        ? error('indexes', `${collectionGroup} has no TTL policy, so expired data stays for ever. ${fix}`)
-        : warning('indexes', `${collectionGroup}.${fieldPath} is indexed for nothing. ${fix}`),
-    ),
+    ...fieldOverrides.map(({ collectionGroup, fieldPath, ttl, indexes }) => {
+      if (ttl)
+        return error(
+          'indexes',
+          `${collectionGroup} has no TTL policy, so expired data stays for ever. ${fix}`,
+        );
+      return indexes.length > 0
+        ? error(
+            'indexes',
+            `${collectionGroup} has no index on (${fieldPath}), so listing threads fails. ${fix}`,
+          )
+        : warning('indexes', `${collectionGroup}.${fieldPath} is indexed for nothing. ${fix}`);
+    }),
     ...withoutTtl.map((at) => {
       const name = present.fieldOverrides[at]?.collectionGroup;
       return error(

@@ -1,7 +1,16 @@
 export interface Finding {
   /** An error makes the command fail. */
   level: 'error' | 'warning';
-  check: 'project' | 'runtime' | 'upload' | 'indexes' | 'rules' | 'prompts' | 'functions' | 'secrets';
+  check:
+    | 'project'
+    | 'runtime'
+    | 'upload'
+    | 'indexes'
+    | 'rules'
+    | 'prompts'
+    | 'functions'
+    | 'secrets'
+    | 'tasks';
   /** What is wrong, and how to mend it. */
   message: string;
 }

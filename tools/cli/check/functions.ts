@@ -3,31 +3,44 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { buildFunctions } from '../../build/functions.js';
 import { type Discovery, discoverFunctions, secretsOf } from '../../project/discovery.js';
-import { GEMINI_KEY_NAMES, readFunctionsEnv } from '../../project/env-file.js';
+import { GEMINI_KEY_NAMES, type Variables } from '../../project/env-file.js';
 import { readText } from '../../project/json-file.js';
-import type { Project } from '../../project/project.js';
+import { deployedEnv, type Project } from '../../project/project.js';
 import { listFiles, stageUpload } from '../../project/upload.js';
 import { type App, loadApp } from '../load-app.js';
 import { error, type Finding, warning } from './finding.js';
+import { checkTaskFunctions } from './tasks.js';
 
 const USER_SECRETS_KEY = 'REKINDLE_SECRET_KEY';
 
+export interface LoadedUpload {
+  discovery: Discovery;
+  app: App;
+  /** What the .env files set. */
+  env: Variables;
+}
+
 /** Builds the functions and loads them as a deploy would, from a copy of the upload. */
-export async function checkFunctions({ codebase }: Project, projectId = 'demo-rekindle'): Promise<Finding[]> {
+export async function loadUpload(project: Project, projectId = 'demo-rekindle'): Promise<LoadedUpload> {
+  const { codebase } = project;
   await buildFunctions(codebase);
   const dir = mkdtempSync(join(tmpdir(), 'rekindle-check-'));
   try {
     stageUpload(codebase, dir);
     const discovery = await discoverFunctions(dir, projectId);
-    const env = readFunctionsEnv(dir, projectId);
+    const env = deployedEnv(project, projectId);
     const app = await loadApp(join(dir, codebase.package.main), { ...env, GCLOUD_PROJECT: projectId });
-    if (app.flows.size === 0) return [warning('functions', 'No export is made with onCallFlow.')];
-
-    const needsGeminiKey = importsGemini(codebase.dir) && !GEMINI_KEY_NAMES.some((name) => env[name]);
-    return checkSecrets(discovery, app, needsGeminiKey);
+    return { discovery, app, env };
   } finally {
     rmSync(dir, { recursive: true, force: true });
   }
+}
+
+export function checkFunctions({ codebase }: Project, upload: LoadedUpload): Finding[] {
+  const { discovery, app, env } = upload;
+  if (app.flows.size === 0) return [warning('functions', 'No export is made with onCallFlow.')];
+  const needsGeminiKey = importsGemini(codebase.dir) && !GEMINI_KEY_NAMES.some((name) => env[name]);
+  return [...checkSecrets(upload, needsGeminiKey), ...checkTaskFunctions(discovery, app)];
 }
 
 function importsGemini(dir: string): boolean {
@@ -37,7 +50,8 @@ function importsGemini(dir: string): boolean {
 }
 
 /** A function reads only the secrets that it lists, and an unlisted one is empty with no error. */
-function checkSecrets({ endpoints, params = [] }: Discovery, app: App, needsGeminiKey: boolean): Finding[] {
+function checkSecrets({ discovery, app, env }: LoadedUpload, needsGeminiKey: boolean): Finding[] {
+  const { endpoints, params = [] } = discovery;
   const boundTo = (names: Iterable<string>): string[] =>
     [...names].flatMap((name) => secretsOf(endpoints[name] ?? {}));
   const findings: Finding[] = [];
@@ -54,6 +68,13 @@ function checkSecrets({ endpoints, params = [] }: Discovery, app: App, needsGemi
     if (type === 'secret' && !boundTo(Object.keys(endpoints)).includes(name)) {
       findings.push(error('secrets', `${name} is defined, but no function lists it in "secrets".`));
     }
+  }
+  for (const name of new Set(boundTo(Object.keys(endpoints)))) {
+    if (!Object.hasOwn(env, name)) continue;
+    const fix = 'Take it out of that file. For the emulators, put it in .secret.local.';
+    findings.push(
+      error('secrets', `${name} is in "secrets" and in a .env file, which fails the deploy. ${fix}`),
+    );
   }
   const groups = [boundTo(app.flows.keys()), boundTo(app.userTools.keys())];
   if (app.userTools.size > 0 && !groups.every((secrets) => secrets.includes(USER_SECRETS_KEY))) {

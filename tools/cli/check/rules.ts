@@ -1,6 +1,6 @@
 import { relative } from 'node:path';
 import { readText } from '../../project/json-file.js';
-import type { Project } from '../../project/project.js';
+import { DEFAULT_DATABASE, type Project } from '../../project/project.js';
 import { error, type Finding, warning } from './finding.js';
 
 /** Stands for any id. */
@@ -31,12 +31,13 @@ const TOKEN = new RegExp(
 );
 
 /** Rules add up, so any one that matches the kit's documents lets clients forge approvals and tools. */
-export function checkRules({ root, rulesFile }: Project): Finding[] {
+export function checkRules({ root, databases }: Project, database = DEFAULT_DATABASE): Finding[] {
+  const rulesFile = databases.get(database)?.rulesFile;
   if (!rulesFile) {
     return [
       warning(
         'rules',
-        'firebase.json names no rules file. Make sure that no live rule matches rekindleUsers.',
+        `firebase.json names no rules file for the database ${database}. Make sure that no live rule matches rekindleUsers.`,
       ),
     ];
   }

@@ -1,0 +1,87 @@
+import type { DocumentReference, Query } from 'firebase-admin/firestore';
+import { untilAborted } from '../../common/abort.js';
+import { failedPrecondition } from '../../common/errors.js';
+import type { FlowDefinition } from '../../flows/flow.js';
+import type { ResolvedModel } from '../../models/model.js';
+import type { Failure, IndexSpec, ProbeResult } from './protocol.js';
+
+const TIME_LIMIT_SECONDS = 60;
+const USER_SECRETS_KEY = { name: 'REKINDLE_SECRET_KEY', shortest: 32 };
+
+/** Never rejects or hangs: Google's clients would retry an unreachable service for minutes. */
+export async function attempt(
+  check: ProbeResult['check'],
+  subject: string,
+  action: (signal: AbortSignal) => unknown,
+): Promise<ProbeResult> {
+  const signal = AbortSignal.timeout(TIME_LIMIT_SECONDS * 1000);
+  try {
+    await untilAborted(Promise.resolve(action(signal)), signal);
+    return { check, subject };
+  } catch (error) {
+    const timedOut = {
+      code: 'timeout',
+      message: `There was no answer within ${TIME_LIMIT_SECONDS} seconds.`,
+    };
+    return { check, subject, failure: signal.aborted ? timedOut : toFailure(error) };
+  }
+}
+
+function toFailure(error: unknown): Failure {
+  if (!(error instanceof Error)) return { message: String(error) };
+  const { code, reason, message } = error as Error & { code?: string | number; reason?: string };
+  return { code: code ?? reason, message };
+}
+
+/** A query that is ordered by all the fields of an index can be served by that index alone. */
+export function checkIndex(ticket: DocumentReference, index: IndexSpec): Promise<ProbeResult> {
+  const { collectionGroup, queryScope, fields } = index;
+  const overAllUsers = queryScope === 'COLLECTION_GROUP';
+  const names = fields.map(({ fieldPath }) => fieldPath).join(', ');
+  return attempt('index', `${collectionGroup} (${names})${overAllUsers ? ' over all users' : ''}`, () => {
+    let query: Query = overAllUsers
+      ? ticket.firestore.collectionGroup(collectionGroup)
+      : ticket.collection(collectionGroup);
+    for (const { fieldPath, order } of fields) {
+      query = order
+        ? query.orderBy(fieldPath, order === 'DESCENDING' ? 'desc' : 'asc')
+        : query.where(fieldPath, 'array-contains', '');
+    }
+    return query.select().limit(1).get();
+  });
+}
+
+export function checkSecret(name: string): Promise<ProbeResult> {
+  return attempt('secret', name, () => {
+    const keys = process.env[name]?.match(/[^\s,]+/g);
+    if (!keys) throw new Error('It has no value.');
+    const { shortest } = USER_SECRETS_KEY;
+    if (name === USER_SECRETS_KEY.name && keys.some((key) => key.length < shortest)) {
+      throw failedPrecondition('no-secret-key', `It is shorter than ${shortest} characters.`);
+    }
+  });
+}
+
+/** Calls each model once, with no retry and no fallback, either of which could hide a failure. */
+export async function checkModels(flows: FlowDefinition[], name?: string): Promise<ProbeResult[]> {
+  const models = new Map<string, ResolvedModel>();
+  const found = await Promise.all(
+    flows.map((flow) =>
+      attempt('model', name ?? `for ${flow.name}`, () => {
+        const model = flow.model(name);
+        models.set(model.name, model);
+      }),
+    ),
+  );
+  const called = await Promise.all([...models.values()].map(callModel));
+  return [...called, ...found.filter(({ failure }) => failure)];
+}
+
+function callModel({ name, config = {}, generate }: ResolvedModel): Promise<ProbeResult> {
+  return attempt('model', name, (abortSignal) =>
+    generate(
+      { messages: [{ role: 'user', content: [{ text: 'Answer with the word OK.' }] }], tools: [], config },
+      { abortSignal, streamingRequested: false, sendChunk() {} },
+    ),
+  );
+}

@@ -1,0 +1,31 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import { ToolError } from '../../tool-error.js';
+import { connectApp, projectOption } from '../open-app.js';
+import { print } from '../run-program.js';
+import { describeLines } from './line.js';
+
+export function addDoctorCommand(program: Command): void {
+  program
+    .command('doctor')
+    .description('after a deploy, have the task function try Firestore, its queue, its secrets and the model')
+    .addOption(projectOption())
+    .option('--model <name>', "the model to call, if not the app's default one")
+    .option('--wait <seconds>', 'how long the task may take to arrive', parseSeconds, 60)
+    .action(async ({ model, wait }: { model?: string; wait: number }, command: Command) => {
+      const { projectId, ...app } = await connectApp(command);
+      if (app.flows.size === 0) throw new ToolError('The app exports no function made with onCallFlow.');
+      console.error(
+        `Checking ${projectId}${process.env.FIRESTORE_EMULATOR_HOST ? ', on the emulators' : ''}…`,
+      );
+      const { diagnose } = await import('./diagnose.js');
+      const checks = await diagnose(app, { projectId, model, wait });
+      const ok = checks.every(({ status }) => status !== 'failed');
+      print(command, { ok, projectId, checks }, () => describeLines(checks));
+      if (!ok) process.exitCode = 1;
+    });
+}
+
+function parseSeconds(text: string): number {
+  if (Number(text) > 0) return Number(text);
+  throw new InvalidArgumentError('It must be a number above 0.');
+}
