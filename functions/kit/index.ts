@@ -18,6 +18,7 @@ export type {
   Media,
   MediaPart,
   Message,
+  MessageMetadata,
   Part,
   ReasoningPart,
   Role,
@@ -27,6 +28,7 @@ export type {
   ToolResponse,
   ToolResponsePart,
 } from './messages/message.js';
+export type { Citation, Source } from './messages/source.js';
 export type { Usage } from './messages/usage.js';
 export type { ModelDefinition, ModelFunction } from './models/define-model.js';
 export type {

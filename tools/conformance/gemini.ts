@@ -27,6 +27,7 @@ async function playResponses(recordings: Recording[]): Promise<Pick<SuiteReport,
   const shortfalls: Shortfall[] = [];
   const right = { answer: 0, blocked: 0, error: 0 };
   let signatures = 0;
+  let citations = 0;
   let unhandled = 0;
   for (const recording of recordings) {
     const { name } = recording;
@@ -40,8 +41,10 @@ async function playResponses(recordings: Recording[]): Promise<Pick<SuiteReport,
       const expected = expectationOf(recording);
       await checkResponse(recording, expected, standIn);
       right[expected.kind]++;
-      if (expected.kind === 'answer')
+      if (expected.kind === 'answer') {
         signatures += expected.parts.filter((part) => part.thoughtSignature).length;
+        citations += expected.citations.length;
+      }
     } catch (error) {
       shortfalls.push({ name, reason: String(error).replace(/\s+/g, ' ').slice(0, 300) });
     }
@@ -56,6 +59,7 @@ async function playResponses(recordings: Recording[]): Promise<Pick<SuiteReport,
     'rightly blocked': right.blocked,
     'right typed error': right.error,
     'signatures sent back in place': signatures,
+    'citations at the right text': citations,
     'unhandled rejections': unhandled,
   };
   return { counts, shortfalls };

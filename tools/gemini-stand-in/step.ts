@@ -1,4 +1,5 @@
 import type {
+  Candidate,
   UsageMetadata,
   WireError,
   WirePart,
@@ -42,6 +43,8 @@ export interface Reply {
   calls?: ScriptedCall[];
   /** Sent as they are, in place of `text`, `reasoning` and `calls`. */
   parts?: WirePart[];
+  /** Sent with the last chunk. */
+  grounding?: Candidate['groundingMetadata'];
   /** Default `STOP`. */
   finishReason?: string;
   /** Blocks the prompt, so that there is no candidate. */

@@ -17,6 +17,7 @@ export function toChunks(reply: Reply, request: StandInRequest): WireResponse[] 
       {
         content: parts.length > 0 ? { role: 'model', parts } : { role: 'model' },
         finishReason: index === groups.length - 1 ? (reply.finishReason ?? 'STOP') : undefined,
+        groundingMetadata: index === groups.length - 1 ? reply.grounding : undefined,
         index: 0,
       },
     ],

@@ -1,4 +1,12 @@
-import { type Message, type ToolRequestPart, textOf, toolRequestsOf } from '../messages/message.js';
+import {
+  type Message,
+  type MessageMetadata,
+  sourcesOf,
+  type ToolRequestPart,
+  textOf,
+  toolRequestsOf,
+} from '../messages/message.js';
+import type { Source } from '../messages/source.js';
 import type { Usage } from '../messages/usage.js';
 import type { Turn } from '../steps/step-runner.js';
 import type { Untyped } from '../tools/tool.js';
@@ -19,6 +27,10 @@ export interface GenerateResponse<Output = Untyped> {
   toolRequests: ToolRequestPart[];
   /** Those of them that wait for `resume`. */
   interrupts: ToolRequestPart[];
+  /** What `message` draws on, with the stretches of `text` that each source supports. Always set. */
+  sources?: Source[];
+  /** After Google Search: Google's HTML, which its terms require an app to show with the answer. */
+  searchSuggestions?: string;
   finishReason: FinishReason;
   finishMessage?: string;
   /** Summed over every model call. */
@@ -35,8 +47,11 @@ type Essentials = Pick<GenerateResponse, 'message' | 'messages' | 'finishReason'
 export function toResponse(essentials: Essentials, output: unknown = null): GenerateResponse {
   const content = essentials.message?.content ?? [];
   const toolRequests = toolRequestsOf(essentials.message);
+  const { searchSuggestions }: MessageMetadata = essentials.message?.metadata ?? {};
   return {
     ...essentials,
+    sources: sourcesOf(essentials.message),
+    ...(searchSuggestions && { searchSuggestions }),
     text: textOf(content),
     reasoning: content.map((part) => part.reasoning ?? '').join(''),
     output,

@@ -1,4 +1,5 @@
 import type { Json, JsonObject } from '../common/json.js';
+import type { Source } from './source.js';
 
 export type Role = 'system' | 'user' | 'model' | 'tool';
 
@@ -9,6 +10,13 @@ export interface Metadata {
    */
   provider?: JsonObject;
   [key: string]: unknown;
+}
+
+export interface MessageMetadata extends Metadata {
+  /** On a model's message: what it draws on. */
+  sources?: Source[];
+  /** On an answer from Google Search: Google's HTML, which its terms require an app to show with the answer. */
+  searchSuggestions?: string;
 }
 
 export interface PartMetadata extends Metadata {
@@ -73,6 +81,10 @@ export interface Message {
 
 export function textOf(parts: readonly Part[]): string {
   return parts.map((part) => part.text ?? '').join('');
+}
+
+export function sourcesOf(message: Message | undefined): Source[] {
+  return (message?.metadata as MessageMetadata | undefined)?.sources ?? [];
 }
 
 export function toolRequestsOf(message: Message | undefined): ToolRequestPart[] {

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
-import { type Message, type ModelResponse, type Part, RekindleError } from 'rekindle';
+import { type Message, type MessageMetadata, type ModelResponse, type Part, RekindleError } from 'rekindle';
 import { googleAI } from 'rekindle/gemini';
 import type { GeminiStandIn } from '../../gemini-stand-in/index.js';
-import { type Expected, ignoringTextBreaks, type Summary } from './expect.js';
+import { describeCitation, type Expected, ignoringTextBreaks, type Summary } from './expect.js';
 import type { Recording } from './recordings.js';
 
 const QUESTION: Message = { role: 'user', content: [{ text: 'Go on.' }] };
@@ -34,6 +34,7 @@ export async function checkResponse(
   const content: Part[] = JSON.parse(JSON.stringify(response.message?.content ?? []));
   assert.deepEqual(summarise(content, response), expected.summary);
   if (recording.stream) assert.equal(summarise(streamed, response).text, expected.summary.text);
+  checkCitations(response.message?.metadata ?? {}, expected);
 
   const results = expected.summary.calls.map(({ name }) => ({ toolResponse: { name, output: 1 } }));
   standIn.script('Done.');
@@ -47,6 +48,22 @@ export async function checkResponse(
   );
   const returned = standIn.requests.at(-1)?.body.contents.find(({ role }) => role === 'model')?.parts ?? [];
   assert.deepEqual(ignoringTextBreaks(returned), ignoringTextBreaks(expected.parts));
+}
+
+function checkCitations(
+  { sources = [], searchSuggestions }: MessageMetadata,
+  expected: Expected & { kind: 'answer' },
+): void {
+  const { text } = expected.summary;
+  assert.equal(searchSuggestions, expected.searchSuggestions);
+  const found = sources.flatMap(({ url, passage, citations }) =>
+    citations.map(({ start, end, text: quoted }) => {
+      assert.equal(text.slice(start, end), quoted);
+      return describeCitation(url ?? passage, Buffer.byteLength(text.slice(0, start)), quoted);
+    }),
+  );
+  // Recitations quote nothing, so only grounded answers can be compared.
+  if (expected.citations.length > 0) assert.deepEqual([...new Set(found)].sort(), expected.citations);
 }
 
 function checkError(error: unknown, expected: Expected & { kind: 'error' }): void {

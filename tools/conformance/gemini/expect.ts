@@ -12,7 +12,7 @@ export interface Summary {
 }
 
 export type Expected =
-  | { kind: 'answer'; summary: Summary; parts: WirePart[] }
+  | { kind: 'answer'; summary: Summary; parts: WirePart[]; citations: string[]; searchSuggestions?: string }
   | { kind: 'blocked' }
   | { kind: 'error'; retryable: boolean; status?: string; retryAfterSeconds?: number };
 
@@ -60,7 +60,23 @@ export function expectationOf({ status, stream, body }: Recording): Expected {
     usage: { inputTokens, outputTokens, totalTokens: used.totalTokenCount ?? inputTokens + outputTokens },
   };
   if (used.cachedContentTokenCount) summary.usage.cachedTokens = used.cachedContentTokenCount;
-  return { kind: 'answer', summary, parts };
+  const grounding = candidates.findLast((candidate) => candidate.groundingMetadata)?.groundingMetadata;
+  const citations = (grounding?.groundingSupports ?? []).flatMap(({ segment, groundingChunkIndices = [] }) =>
+    groundingChunkIndices.map((index) => {
+      const { uri, text } = Object.values(grounding?.groundingChunks?.[index] ?? {})[0] ?? {};
+      return describeCitation(uri ?? text, segment?.startIndex ?? 0, segment?.text);
+    }),
+  );
+  const searchSuggestions = grounding?.searchEntryPoint?.renderedContent;
+  return { kind: 'answer', summary, parts, citations: [...new Set(citations)].sort(), searchSuggestions };
+}
+
+export function describeCitation(
+  source: string | undefined,
+  firstByte: number,
+  text: string | undefined,
+): string {
+  return JSON.stringify([source, firstByte, text]);
 }
 
 /** Spells unsigned text out letter by letter, since how it is divided is all that may differ on return. */

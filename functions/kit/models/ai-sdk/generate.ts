@@ -1,6 +1,6 @@
 import type { LanguageModelV3 } from '@ai-sdk/provider';
 import { log } from '../../common/log.js';
-import { type Message, toolRequestsOf } from '../../messages/message.js';
+import { type Message, sourcesOf, toolRequestsOf } from '../../messages/message.js';
 import { followUp } from '../adapter/follow-up.js';
 import { withTimeLimit } from '../adapter/time-limit.js';
 import { toolDeclarer } from '../declarations/declare-tools.js';
@@ -10,7 +10,7 @@ import { toError } from './errors.js';
 import type { AiSdkLanguageModel } from './language-model.js';
 import { readStream } from './read-stream.js';
 import { toCallOptions } from './to-call-options.js';
-import { PAUSED, type Result, toResponse, toUsage } from './to-response.js';
+import { PAUSED, type Result, toMessage, toResponse, toUsage } from './to-response.js';
 
 const MAX_CONTINUATIONS = 10;
 
@@ -49,9 +49,13 @@ export function createGenerate(
       const sofar = response.message as Message;
       const messages = [...request.messages, sofar];
       const rest = await followUp(response, call, (again) => ask({ ...request, messages }, again));
+      const halves = [sofar, rest.message as Message];
       response = {
         ...rest,
-        message: { ...sofar, content: [...sofar.content, ...(rest.message?.content ?? [])] },
+        message: toMessage(
+          halves.flatMap(({ content }) => content),
+          halves.flatMap(sourcesOf),
+        ),
       };
     }
     return response;

@@ -12,7 +12,7 @@ import type { Result } from './to-response.js';
 
 type Block = LanguageModelV3Text | LanguageModelV3Reasoning;
 
-const WHOLE_PARTS = new Set(['tool-call', 'tool-result', 'file', 'custom']);
+const WHOLE_PARTS = new Set(['tool-call', 'tool-result', 'file', 'source', 'custom']);
 
 /** Passes text on as it comes, and gives the result that the unstreamed call would have given. */
 export async function readStream(

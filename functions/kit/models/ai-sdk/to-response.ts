@@ -7,7 +7,9 @@ import type {
   LanguageModelV3ToolCall,
   LanguageModelV3Usage,
 } from '@ai-sdk/provider';
-import type { Media, Part } from '../../messages/message.js';
+import { withoutUndefined } from '../../common/json.js';
+import type { Media, Message, Part } from '../../messages/message.js';
+import type { Source } from '../../messages/source.js';
 import { addUsage, NO_USAGE, type Usage } from '../../messages/usage.js';
 import { toDataUrl } from '../adapter/data-url.js';
 import { passingFailure } from '../adapter/http-error.js';
@@ -53,12 +55,27 @@ export function toResponse(
   }
   const finishReason = raw === PAUSED ? 'other' : (FINISH_REASONS[unified] ?? 'other');
   return {
-    message: { role: 'model', content: result.content.flatMap((item) => toParts(item, model, declarations)) },
+    message: toMessage(
+      result.content.flatMap((item) => toParts(item, model, declarations)),
+      result.content.flatMap(toSource),
+    ),
     finishReason,
     finishMessage: finishReason === 'stop' ? undefined : raw,
     usage: toUsage(result.usage),
     modelVersion: result.response?.modelId,
   };
+}
+
+/** Providers list a source again each time that it is cited. */
+export function toMessage(content: Part[], listed: Source[]): Message {
+  const sources = [...new Map(listed.map((source) => [source.url ?? source.title, source])).values()];
+  return { role: 'model', content, ...(sources.length > 0 && { metadata: { sources } }) };
+}
+
+function toSource(item: LanguageModelV3Content): Source[] {
+  if (item.type !== 'source') return [];
+  const url = item.sourceType === 'url' ? item.url : undefined;
+  return [withoutUndefined({ url, title: item.title, citations: [] })];
 }
 
 function toParts(

@@ -5,6 +5,7 @@ import { addUsage, NO_USAGE, type Usage } from '../../messages/usage.js';
 import { passingFailure } from '../adapter/http-error.js';
 import type { Declarations } from '../declarations/declare-tools.js';
 import type { ModelFinishReason, ModelResponse } from '../model.js';
+import { Grounding } from './grounding.js';
 import { fromWirePart, remainderOf, withRemainder } from './parts.js';
 import type { UsageMetadata, WirePart, WireResponse } from './wire.js';
 
@@ -15,6 +16,7 @@ const GARBLED = new Set(['MALFORMED_FUNCTION_CALL', 'MALFORMED_RESPONSE', 'UNEXP
 /** Collects one answer from its chunks. An unstreamed answer is a single chunk. */
 export class Answer {
   private readonly parts: WirePart[] = [];
+  private readonly grounding = new Grounding();
   private hasCandidate = false;
   private finishReason?: string;
   private finishMessage?: string;
@@ -33,6 +35,7 @@ export class Answer {
     const candidate =
       chunk.candidates?.find(({ index }) => !index) ?? (this.streamed ? undefined : chunk.candidates?.[0]);
     this.hasCandidate ||= candidate !== undefined;
+    if (candidate) this.grounding.add(candidate);
     this.finishReason = candidate?.finishReason ?? this.finishReason;
     this.finishMessage = candidate?.finishMessage ?? this.finishMessage;
     this.feedback = chunk.promptFeedback ?? this.feedback;
@@ -67,8 +70,9 @@ export class Answer {
     }
     this.assertUsable();
     const explained = finishReason === 'STOP' ? [] : [finishReason, this.finishMessage].filter(Boolean);
+    const metadata = this.grounding.toMetadata(this.parts);
     return {
-      message: { role: 'model', content: this.content() },
+      message: { role: 'model', content: this.content(), ...(metadata && { metadata }) },
       finishReason: toFinishReason(finishReason),
       finishMessage: explained.join(': ') || undefined,
       usage,

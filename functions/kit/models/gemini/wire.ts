@@ -67,14 +67,49 @@ export interface UsageMetadata {
   totalTokenCount?: number;
 }
 
+/** A stretch of the answer, in UTF-8 bytes. */
+export interface Segment {
+  partIndex?: number;
+  startIndex?: number;
+  endIndex?: number;
+  text?: string;
+}
+
+export type GroundingChunk = Partial<
+  Record<
+    'web' | 'retrievedContext' | 'maps' | 'image',
+    { uri?: string; sourceUri?: string; title?: string; text?: string }
+  >
+>;
+
+export interface GroundingSupport {
+  segment?: Segment;
+  groundingChunkIndices?: number[];
+}
+
+export interface Recitation extends Segment {
+  uri?: string;
+  title?: string;
+  license?: string;
+}
+
+export interface Candidate {
+  content?: Partial<Content>;
+  finishReason?: string;
+  finishMessage?: string;
+  index?: number;
+  groundingMetadata?: {
+    groundingChunks?: GroundingChunk[];
+    groundingSupports?: GroundingSupport[];
+    searchEntryPoint?: { renderedContent?: string };
+  };
+  /** Vertex AI calls the list `citations`. */
+  citationMetadata?: { citationSources?: Recitation[]; citations?: Recitation[] };
+}
+
 /** A whole answer, or one chunk of a streamed one. */
 export interface WireResponse {
-  candidates?: {
-    content?: Partial<Content>;
-    finishReason?: string;
-    finishMessage?: string;
-    index?: number;
-  }[];
+  candidates?: Candidate[];
   promptFeedback?: { blockReason?: string; blockReasonMessage?: string };
   usageMetadata?: UsageMetadata;
   modelVersion?: string;
