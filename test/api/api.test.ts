@@ -51,9 +51,11 @@ test.each([
 test('additions, and new names for what had none, are no break', () => {
   const edit = (source) =>
     `${source} export declare function open(name: string, request: Request, options: Options): Promise<Opened>;
+    export interface Change extends Event { of: string }
     export interface Opened { id: string; size: number }`
       .replace('interface Hidden', 'export interface Hidden')
       .replaceAll('Hidden', 'Nested')
+      .replace('event: Event', 'event: Change')
       .replace('name: string;', "name?: 'usual' | (string & {}); size?: number;")
       .replace('at: number', 'at: number; by: string')
       .replace("{ op: 'list' }", "{ op: 'list' } | { op: 'put'; value: string }")

@@ -9,7 +9,9 @@ export function findBreaks(promised: Report, now: Report): string[] {
   const breaks: string[] = [];
   for (const [path, before] of promised) {
     const slot = now.get(path);
-    const lost = [...before.types].filter((type) => !slot?.types.has(type));
+    const isExtended = (type: string): boolean =>
+      slot?.types.has(`extends ${type}`) === true && !isMadeBy(path, 'program');
+    const lost = [...before.types].filter((type) => !slot?.types.has(type) && !isExtended(type));
     if (!slot) {
       breaks.push(`${path} is gone`);
     } else if (lost.length > 0) {

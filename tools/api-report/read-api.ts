@@ -75,11 +75,20 @@ class ApiReader {
     return this.#report;
   }
 
+  #nameOf(type: Type): string | undefined {
+    return (
+      this.#names.get(type) ?? this.#names.get(type.getAliasSymbol()) ?? this.#names.get(type.getSymbol())
+    );
+  }
+
   #visit(path: string, type: Type, optional = false): void {
     addSlot(this.#report, path, [], optional);
-    const name =
-      this.#names.get(type) ?? this.#names.get(type.getAliasSymbol()) ?? this.#names.get(type.getSymbol());
+    const name = this.#nameOf(type);
     if (name) addSlot(this.#report, path, [name]);
+    const bases = type.isClassOrInterface() ? (type.getBaseTypes() ?? []) : [];
+    for (const base of bases.flatMap((each) => this.#nameOf(each) ?? [])) {
+      addSlot(this.#report, path, [`extends ${base}`]);
+    }
     // A type that had no exported name in the earlier report is still spelt out, so that the two compare.
     if (!name || this.earlier.get(path)?.types.has(name) === false) this.#describe(path, type);
   }
