@@ -10,6 +10,7 @@ export type {
   RunStatus,
 } from '../functions/kit/protocol/index.js';
 export type {
+  ConnectionListing,
   PreviewReply,
   ToolDocument,
   ToolListReply,
@@ -17,5 +18,6 @@ export type {
 } from '../functions/kit/protocol/user-tools.js';
 export type { ToolHandler } from './client-tools.js';
 export { type FlowClient, type FlowClientOptions, flowClient, type SendOptions } from './flow-client.js';
+export { connectInPopup, returnFromPopup } from './popup.js';
 export { RequestError } from './request-error.js';
 export { type ToolsClient, toolsClient } from './tools-client.js';

@@ -22,6 +22,12 @@ export interface ToolsClient {
   importOpenApi(name: string, source: OpenApiImport): Promise<Replies['importOpenApi']>;
   /** Lists an OpenAPI document's operations to choose from, and saves nothing. */
   previewOpenApi(source: OpenApiPreview): Promise<Replies['previewOpenApi']>;
+  /** Begins a sign-in. Send the user to `url`; in a browser, `connectInPopup` does it all. */
+  connect(name: string): Promise<Replies['connect']>;
+  /** Ends a sign-in, given the whole address that the user was sent back to. */
+  finishConnect(url: string): Promise<Replies['finishConnect']>;
+  /** Deletes a connection's grant, and revokes it where the service can. */
+  disconnect(name: string): Promise<Replies['disconnect']>;
 }
 
 /** A client for the function called `name`, which `onCallUserTools` made. */
@@ -37,5 +43,8 @@ export function toolsClient(functions: Functions, name: string, options?: Connec
     deleteSecret: (name) => send({ op: 'deleteSecret', name }),
     importOpenApi: (name, source) => send({ ...source, op: 'importOpenApi', name }),
     previewOpenApi: (source) => send({ ...source, op: 'previewOpenApi' }),
+    connect: (name) => send({ op: 'connect', name }),
+    finishConnect: (url) => send({ op: 'finishConnect', url }),
+    disconnect: (name) => send({ op: 'disconnect', name }),
   };
 }

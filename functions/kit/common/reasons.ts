@@ -11,6 +11,7 @@ export type Reason =
   | keyof StoredToolReasons
   | keyof NetworkReasons
   | keyof SecretReasons
+  | keyof ConnectionReasons
   | keyof SetupReasons;
 
 /** One of Rekindle's reasons, which an editor completes, or any that your own code gives. */
@@ -242,6 +243,26 @@ interface SecretReasons {
   'token-refused': true;
   /** The user is past `maxSecrets`. */
   'too-many-secrets': true;
+}
+
+/** Connected accounts */
+interface ConnectionReasons {
+  /** The provider's `origins` do not include the origin that a document would send its token to. */
+  'connection-origin': true;
+  /** The user must connect an account, and the code that needs it cannot pause. */
+  'connection-required': true;
+  /** An MCP server's authorization server could not be found, trusted or registered with. */
+  'discovery-failed': true;
+  /** The sign-in is another user's, used or late, or came back to the wrong address or from the wrong issuer. */
+  'invalid-sign-in': true;
+  /** The browser did not open the window. Call `connectInPopup` straight from a click. */
+  'popup-blocked': true;
+  /** The user closed the window before they had signed in. */
+  'popup-closed': true;
+  /** The user did not consent, or the service gave no token for the code. */
+  'sign-in-failed': true;
+  /** The name is neither one of the app's providers nor an `mcp` document that signs in. */
+  'unknown-connection': true;
 }
 
 /** Mistakes in an app's set-up */

@@ -18,6 +18,17 @@ export type ToolAuth = {
   | { type: 'basic'; username?: string }
 );
 
+/** Sends the access token of an account that the user has connected. */
+export interface ConnectionAuth {
+  type: 'connection';
+  /** One of the app's providers. An `mcp` document leaves it out to sign in to the server itself. */
+  name?: string;
+  secret?: undefined;
+  optional?: undefined;
+}
+
+export type DocumentAuth = ToolAuth | ConnectionAuth;
+
 interface CommonFields {
   description?: string;
   approval?: boolean;
@@ -25,7 +36,7 @@ interface CommonFields {
 }
 
 interface RemoteFields extends CommonFields {
-  auth?: ToolAuth | ToolAuth[];
+  auth?: DocumentAuth | DocumentAuth[];
   idempotent?: boolean;
   timeoutSeconds?: number;
 }
@@ -105,7 +116,7 @@ export interface OpenApiImport extends SaveOptions {
   /** Operation ids, or `GET /path`. Default: all. */
   operations?: string[];
   /** Replaces the document's security schemes. */
-  auth?: ToolAuth | ToolAuth[];
+  auth?: DocumentAuth | DocumentAuth[];
   /** Updates a stored set: it keeps its servers, its `only` and, unless `operations` is given, its operations. */
   again?: boolean;
 }
@@ -125,6 +136,9 @@ export type UserToolsRequest =
   | { op: 'delete'; name: string }
   | ({ op: 'putSecret'; name: string } & SecretInput)
   | { op: 'deleteSecret'; name: string }
+  | { op: 'connect'; name: string }
+  | { op: 'finishConnect'; url: string }
+  | { op: 'disconnect'; name: string }
   | ({ op: 'importOpenApi'; name: string } & OpenApiImport);
 
 export interface SkippedTool {
@@ -194,9 +208,19 @@ export interface CatalogListing {
   settingsSchema?: Record<string, unknown>;
 }
 
+export interface ConnectionListing {
+  name: string;
+  /** `expired` also stands for a grant that was found to be revoked, or that lacks a scope. */
+  status: 'connected' | 'expired' | 'none';
+  /** What the user granted. */
+  scopes: string[];
+}
+
 export interface ToolListReply {
   documents: DocumentListing[];
   secrets: SecretListing[];
+  /** The app's providers, then the user's MCP servers that need sign-in. Absent only from an older server. */
+  connections?: ConnectionListing[];
   catalog: CatalogListing[];
   /** The kinds that users may save. */
   kinds: ToolKind[];
@@ -210,5 +234,8 @@ export interface UserToolsReplies {
   delete: { name: string };
   putSecret: SecretListing;
   deleteSecret: { name: string };
+  connect: { url: string };
+  finishConnect: { name: string };
+  disconnect: { name: string };
   importOpenApi: ImportReply;
 }

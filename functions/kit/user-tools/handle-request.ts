@@ -11,6 +11,9 @@ const FIELDS = new Map([
   ['delete', ['name']],
   ['putSecret', ['name', 'value', 'origin', 'overwrite']],
   ['deleteSecret', ['name']],
+  ['connect', ['name']],
+  ['finishConnect', ['url']],
+  ['disconnect', ['name']],
   ['importOpenApi', ['name', 'document', 'baseUrl', 'operations', 'auth', 'overwrite', 'again']],
   ['previewOpenApi', ['name', 'document']],
 ]);
@@ -49,6 +52,12 @@ export async function handleRequest(given: UserTools, uid: string, data: unknown
       return userTools.putSecret(uid, name, rest as unknown as SecretInput);
     case 'deleteSecret':
       return userTools.deleteSecret(uid, name);
+    case 'connect':
+      return userTools.connect(uid, name);
+    case 'finishConnect':
+      return userTools.finishConnect(uid, rest.url as string);
+    case 'disconnect':
+      return userTools.disconnect(uid, name);
     default:
       return userTools.list(uid);
   }

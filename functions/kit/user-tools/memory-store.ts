@@ -3,6 +3,7 @@ import { inTurn } from '../common/in-turn.js';
 import type {
   Fields,
   RequestCount,
+  SealedCollection,
   SealedSecret,
   StoredDocument,
   StoredSecret,
@@ -25,21 +26,10 @@ export function overridingToolStore(): ToolStore | undefined {
 export function memoryToolStore(seed: Record<string, Record<string, object>> = {}): ToolStore {
   const documentsOf = byUser<Fields>();
   const secretsOf = byUser<SealedSecret>();
+  const secrets = sealedCollection(secretsOf);
   const requestCounts = new Map<string, RequestCount>();
   for (const [uid, documents] of Object.entries(seed)) {
     for (const [name, fields] of Object.entries(documents)) documentsOf(uid).set(name, { ...fields });
-  }
-
-  function stored(uid: string, name: string, secret: SealedSecret): StoredSecret {
-    return {
-      name,
-      secret,
-      async replace(next) {
-        if (secretsOf(uid).get(name) !== secret) return undefined;
-        secretsOf(uid).set(name, next);
-        return stored(uid, name, next);
-      },
-    };
   }
 
   const documents = (uid: string): StoredDocument[] =>
@@ -51,19 +41,42 @@ export function memoryToolStore(seed: Record<string, Record<string, object>> = {
     changeDocuments: (uid, change) =>
       transact(uid, documentsOf(uid), (write) => change(documents(uid), write)),
     deleteDocument: async (uid, name) => void documentsOf(uid).delete(name),
-    secrets: async (uid) => Array.from(secretsOf(uid), ([name, secret]) => stored(uid, name, secret)),
-    async secret(uid, name) {
-      const secret = secretsOf(uid).get(name);
-      return secret && stored(uid, name, secret);
-    },
+    secrets: secrets.all,
+    secret: secrets.get,
     changeSecrets: (uid, change) =>
       transact(uid, secretsOf(uid), (write) => change([...secretsOf(uid).keys()], write)),
-    deleteSecret: async (uid, name) => void secretsOf(uid).delete(name),
+    deleteSecret: secrets.delete,
+    connections: sealedCollection(byUser()),
+    signIns: sealedCollection(byUser()),
     async changeRequestCount(uid, change) {
       const count = change(requestCounts.get(uid));
       requestCounts.set(uid, count);
       return count;
     },
+  };
+}
+
+function sealedCollection(valuesOf: (uid: string) => Map<string, SealedSecret>): SealedCollection {
+  function stored(uid: string, name: string, secret: SealedSecret): StoredSecret {
+    return {
+      name,
+      secret,
+      async replace(next) {
+        if (valuesOf(uid).get(name) !== secret) return undefined;
+        valuesOf(uid).set(name, next);
+        return stored(uid, name, next);
+      },
+    };
+  }
+
+  return {
+    all: async (uid) => Array.from(valuesOf(uid), ([name, secret]) => stored(uid, name, secret)),
+    async get(uid, name) {
+      const secret = valuesOf(uid).get(name);
+      return secret && stored(uid, name, secret);
+    },
+    set: async (uid, name, secret) => void valuesOf(uid).set(name, secret),
+    delete: async (uid, name) => void valuesOf(uid).delete(name),
   };
 }
 

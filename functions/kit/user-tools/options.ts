@@ -3,6 +3,7 @@ import { invalidArgument } from '../common/errors.js';
 import { withoutUndefined } from '../common/json.js';
 import type { ToolKind } from '../protocol/user-tools.js';
 import type { CatalogTool } from './catalog.js';
+import { type Connections, type ConnectionsOptions, parseConnections } from './connections/options.js';
 import { type AllowHosts, type HostRule, parseAllowHosts } from './network/allow-hosts.js';
 import type { ToolStore } from './store.js';
 
@@ -36,6 +37,8 @@ export interface ToolOptions {
   allowHosts?: AllowHosts | (() => AllowHosts);
   /** Tools written in code, which a `catalog` document switches on and configures. */
   catalog?: readonly CatalogTool[];
+  /** Lets users connect accounts with OAuth. A function is called on first use, when parameters can be read. */
+  connections?: ConnectionsOptions | (() => ConnectionsOptions | undefined);
   /** The kinds that users may save through `onCallUserTools`. Default: all. */
   kinds?: readonly ToolKind[];
   /**
@@ -51,6 +54,7 @@ export interface ToolOptions {
 /** The owner's options, with their defaults. */
 export interface Policy {
   hostRules(): HostRule[];
+  connections(): Connections;
   catalog: Map<string, CatalogTool>;
   kinds: readonly ToolKind[];
   secretKey(): string | undefined;
@@ -96,7 +100,8 @@ export function toPolicy(options: ToolOptions, appToolNames: Policy['appToolName
     throw invalidArgument('invalid-options', 'catalog: two tools have the same name.');
   }
   return {
-    hostRules: hostRulesOf(allowHosts),
+    hostRules: parsedOnce(allowHosts, parseAllowHosts),
+    connections: parsedOnce(options.connections, parseConnections),
     catalog: catalogByName,
     kinds,
     limits,
@@ -110,13 +115,14 @@ export function toPolicy(options: ToolOptions, appToolNames: Policy['appToolName
   };
 }
 
-function hostRulesOf(allowHosts: AllowHosts | (() => AllowHosts)): () => HostRule[] {
-  const read = (): HostRule[] =>
-    parseAllowHosts(typeof allowHosts === 'function' ? allowHosts() : allowHosts);
-  // A mistake in a plain list fails the deploy, and not some user's request.
-  let rules = typeof allowHosts === 'function' ? undefined : read();
+/** A mistake in a plain value fails the deploy, and not some user's request. */
+function parsedOnce<Given, Parsed>(
+  option: Given | (() => Given),
+  parse: (given: Given) => Parsed,
+): () => Parsed {
+  let parsed = typeof option === 'function' ? undefined : parse(option);
   return () => {
-    rules ??= read();
-    return rules;
+    parsed ??= parse((option as () => Given)());
+    return parsed;
   };
 }

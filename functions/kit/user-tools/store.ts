@@ -35,6 +35,14 @@ export interface StoredSecret {
   replace(secret: SealedSecret): Promise<StoredSecret | undefined>;
 }
 
+/** Each user's encrypted values of one kind, by name. */
+export interface SealedCollection {
+  all(uid: string): Promise<StoredSecret[]>;
+  get(uid: string, name: string): Promise<StoredSecret | undefined>;
+  set(uid: string, name: string, secret: SealedSecret): Promise<void>;
+  delete(uid: string, name: string): Promise<void>;
+}
+
 /**
  * Where users' tool documents and secrets live. Names are already safe as document ids. Each `change…` is a
  * transaction: its function may run again, and writes nothing if it throws.
@@ -55,6 +63,10 @@ export interface ToolStore {
     change: (names: string[], write: Writer<SealedSecret>) => Promise<T>,
   ): Promise<T>;
   deleteSecret(uid: string, name: string): Promise<void>;
+  /** Grants, apart from secrets so that no document can name one as a secret. */
+  connections: SealedCollection;
+  /** Sign-ins that have begun and not finished. */
+  signIns: SealedCollection;
   changeRequestCount(
     uid: string,
     change: (stored: RequestCount | undefined) => RequestCount,

@@ -21,8 +21,16 @@ export interface UserTools {
   putSecret(uid: string, name: string, secret: wire.SecretInput): Promise<wire.SecretListing>;
   deleteSecret(uid: string, name: string): Promise<{ name: string }>;
   importOpenApi(uid: string, name: string, source: wire.OpenApiImport): Promise<wire.ImportReply>;
-  /** Encrypts the user's secrets again with the newest key, so that an older key can be dropped. */
+  /** Encrypts the user's secrets and connections again with the newest key, so that an older key can be dropped. */
   rotateSecrets(uid: string): Promise<Rotation>;
+}
+
+/** Options of `accessToken`. */
+export interface AccessTokenOptions {
+  /** Default: the signed-in caller. */
+  uid?: string;
+  /** A token that the service answered with 401. You get another, or the user is asked to connect again. */
+  rejected?: string;
 }
 
 /** What `defineUserTools` gives: `UserTools`, and the operations that a wrapper may leave out. */
@@ -31,6 +39,22 @@ export interface DefinedUserTools extends UserTools {
   rename(uid: string, name: string, to: string): Promise<wire.PutReply>;
   /** Lists an OpenAPI document's operations, and saves nothing. */
   previewOpenApi(uid: string, source: wire.OpenApiPreview): Promise<wire.PreviewReply>;
+  /** Begins a sign-in to a provider, or to an `mcp` document's server. The user must open `url` within ten minutes. */
+  connect(uid: string, name: string): Promise<{ url: string }>;
+  /** Stores the grant. `url` is the address that the user was sent back to, and `uid` must be verified to be theirs. */
+  finishConnect(uid: string, url: string): Promise<{ name: string }>;
+  /** Deletes the grant, and revokes it where the service can. */
+  disconnect(uid: string, name: string): Promise<{ name: string }>;
+  /**
+   * The user's access token for a provider, refreshed if need be. Without one, the tool or `ai.run` step that asks
+   * pauses until the user has connected, and then runs again from its top. So call it before any effect, and never
+   * return the token.
+   *
+   * @example
+   * const token = await userTools.accessToken('github');
+   * const response = await fetch('https://api.github.com/user', { headers: { authorization: `Bearer ${token}` } });
+   */
+  accessToken(name: string, options?: AccessTokenOptions): Promise<string>;
 }
 
 /** Counts a user's own request against their rate limit. Server code has none, so this is not public. */
@@ -47,13 +71,16 @@ export function createUserTools(
 ): LimitedUserTools {
   const policy = toPolicy(options, appToolNames);
   const admit = rateLimit();
+  const save = () => import('./documents/save.js');
   const secrets = () => import('./secrets/manage.js');
+  const connections = () => import('./connections/manage.js');
+  const signIn = () => import('./connections/sign-in.js');
 
   function accountOf(uid: string | undefined): Account {
     if (typeof uid === 'string' && uid) return { uid, policy, store: overridingToolStore() ?? ownStore };
     throw new RekindleError({
       status: 'UNAUTHENTICATED',
-      message: 'User tools need a user: call load() in a flow with a signed-in caller, or pass a uid.',
+      message: 'User tools need a user: use them in a flow with a signed-in caller, or pass a uid.',
     });
   }
 
@@ -64,6 +91,18 @@ export function createUserTools(
     return exists ? given : parseName(given);
   }
 
+  /** An MCP server's grant goes by its document's name, and ends when that no longer stands for the server. */
+  async function changing<T>(
+    uid: string,
+    name: string,
+    change: (account: Account, name: string) => Promise<T>,
+  ): Promise<T> {
+    const account = accountOf(uid);
+    const reply = await change(account, name);
+    if (policy.connections().mcpRedirectUri) await (await connections()).dropStaleGrant(account, name);
+    return reply;
+  }
+
   return {
     kinds: policy.kinds,
     [ADMIT_REQUEST]: (uid, cost) => admit(accountOf(uid), cost),
@@ -72,20 +111,20 @@ export function createUserTools(
       const loading = import('./documents/load.js');
       return journal.track(loading.then(({ loadTools }) => loadTools(accountOf(uid ?? context.auth?.uid))));
     },
-    put: async (uid, name, tool, how) =>
-      (await import('./documents/save.js')).putDocument(accountOf(uid), parseName(name), tool, how),
-    rename: async (uid, name, to) =>
-      (await import('./documents/save.js')).rename(
-        accountOf(uid),
-        await storedName(uid, name),
-        parseName(to, 'to'),
+    put: async (uid, given, tool, how) =>
+      changing(uid, parseName(given), async (account, name) =>
+        (await save()).putDocument(account, name, tool, how),
+      ),
+    rename: async (uid, from, to) =>
+      changing(uid, await storedName(uid, from), async (account, name) =>
+        (await save()).rename(account, name, parseName(to, 'to')),
       ),
     list: async (uid) => (await import('./documents/list.js')).listDocuments(accountOf(uid)),
-    async delete(uid, given) {
-      const name = await storedName(uid, given);
-      await accountOf(uid).store.deleteDocument(uid, name);
-      return { name };
-    },
+    delete: async (uid, given) =>
+      changing(uid, await storedName(uid, given), async ({ store }, name) => {
+        await store.deleteDocument(uid, name);
+        return { name };
+      }),
     putSecret: async (uid, name, secret) =>
       (await secrets()).putSecret(accountOf(uid), parseName(name), secret),
     async deleteSecret(uid, given) {
@@ -93,10 +132,23 @@ export function createUserTools(
       await accountOf(uid).store.deleteSecret(uid, name);
       return { name };
     },
-    importOpenApi: async (uid, name, source) =>
-      (await import('./openapi/import.js')).importOpenApi(accountOf(uid), parseName(name), source),
+    importOpenApi: async (uid, given, source) =>
+      changing(uid, parseName(given), async (account, name) =>
+        (await import('./openapi/import.js')).importOpenApi(account, name, source),
+      ),
     previewOpenApi: async (uid, source) =>
       (await import('./openapi/import.js')).previewOpenApi(accountOf(uid), source),
+    connect: async (uid, name) => (await signIn()).connect(accountOf(uid), parseName(name)),
+    finishConnect: async (uid, url) => (await signIn()).finishConnect(accountOf(uid), url),
+    disconnect: async (uid, name) => (await connections()).disconnect(accountOf(uid), parseName(name)),
+    accessToken(name, { uid, rejected } = {}) {
+      const { context, journal, abortSignal } = currentScope();
+      return journal.track(
+        connections().then(({ accessToken }) =>
+          accessToken(accountOf(uid ?? context.auth?.uid), name, rejected, abortSignal),
+        ),
+      );
+    },
     rotateSecrets: async (uid) => (await secrets()).rotateSecrets(accountOf(uid)),
   };
 }

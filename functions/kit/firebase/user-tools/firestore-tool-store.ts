@@ -9,6 +9,7 @@ import type {
 import { inTurn } from '../../common/in-turn.js';
 import type {
   RequestCount,
+  SealedCollection,
   SealedSecret,
   StoredDocument,
   StoredSecret,
@@ -24,6 +25,7 @@ const LOST_RACE = [5, 9, 400, 404];
 export function firestoreToolStore(db: () => Firestore): ToolStore {
   const tools = (uid: string): CollectionReference => userDocument(db(), uid).collection('rekindleTools');
   const secrets = (uid: string): CollectionReference => userDocument(db(), uid).collection('rekindleSecrets');
+  const storedSecrets = sealedCollection(secrets);
 
   return {
     documents: async (uid) => documentsIn(await readToolDocuments(db(), uid)),
@@ -36,18 +38,8 @@ export function firestoreToolStore(db: () => Firestore): ToolStore {
       await tools(uid).doc(name).delete();
       forgetPrefetchedTools();
     },
-    async secrets(uid) {
-      const { docs } = await secrets(uid).get();
-      return docs.map((snapshot) =>
-        stored(snapshot.ref, snapshot.data() as SealedSecret, snapshot.updateTime),
-      );
-    },
-    async secret(uid, name) {
-      const snapshot = await secrets(uid).doc(name).get();
-      return (
-        snapshot.updateTime && stored(snapshot.ref, snapshot.data() as SealedSecret, snapshot.updateTime)
-      );
-    },
+    secrets: storedSecrets.all,
+    secret: storedSecrets.get,
     changeSecrets: (uid, change) =>
       transact(secrets(uid), secrets(uid).select(), ({ docs }, write) =>
         change(
@@ -55,7 +47,9 @@ export function firestoreToolStore(db: () => Firestore): ToolStore {
           write,
         ),
       ),
-    deleteSecret: async (uid, name) => void (await secrets(uid).doc(name).delete()),
+    deleteSecret: storedSecrets.delete,
+    connections: sealedCollection((uid) => userDocument(db(), uid).collection('rekindleConnections')),
+    signIns: sealedCollection((uid) => userDocument(db(), uid).collection('rekindleSignIns')),
     changeRequestCount(uid, change) {
       const reference = userDocument(db(), uid).collection('rekindleBudgets').doc('toolRequests');
       return db().runTransaction(async (transaction) => {
@@ -95,6 +89,25 @@ function documentsIn({ docs }: QuerySnapshot): StoredDocument[] {
       fields: snapshot.data(),
       version: snapshot.updateTime.valueOf(),
     }));
+}
+
+function sealedCollection(collection: (uid: string) => CollectionReference): SealedCollection {
+  return {
+    async all(uid) {
+      const { docs } = await collection(uid).get();
+      return docs.map((snapshot) =>
+        stored(snapshot.ref, snapshot.data() as SealedSecret, snapshot.updateTime),
+      );
+    },
+    async get(uid, name) {
+      const snapshot = await collection(uid).doc(name).get();
+      return (
+        snapshot.updateTime && stored(snapshot.ref, snapshot.data() as SealedSecret, snapshot.updateTime)
+      );
+    },
+    set: async (uid, name, secret) => void (await collection(uid).doc(name).set(secret)),
+    delete: async (uid, name) => void (await collection(uid).doc(name).delete()),
+  };
 }
 
 function stored(reference: DocumentReference, secret: SealedSecret, lastUpdateTime: Timestamp): StoredSecret {

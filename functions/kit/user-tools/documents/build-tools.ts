@@ -4,9 +4,10 @@ import type { SkippedTool } from '../../protocol/user-tools.js';
 import { dynamicTool } from '../../tools/create-tool.js';
 import type { Tool } from '../../tools/tool.js';
 import { catalogTool } from '../catalog.js';
+import { checkConnection } from '../connections/service.js';
 import { documentTool, operationTool } from '../http/http-tool.js';
 import { originOf } from '../http/url-template.js';
-import { mcpTool } from '../mcp/mcp-tool.js';
+import { awaitsSignIn, mcpTool } from '../mcp/mcp-tool.js';
 import { checkUrl } from '../network/allow-hosts.js';
 import type { Account } from '../options.js';
 import type { Document, DocumentOf } from './document.js';
@@ -32,12 +33,14 @@ export function urlOf(document: Document): URL | undefined {
 
 const URL_FIELDS: Record<string, string> = { http: 'request.url', openapi: 'baseUrl', mcp: 'url' };
 
-export async function checkDocumentUrl({ policy }: Account, document: Document): Promise<void> {
+/** Throws unless the owner allows where a document sends its requests, and the connection that it sends there. */
+export async function checkDestination({ policy }: Account, name: string, document: Document): Promise<void> {
   const url = urlOf(document);
   if (!url) return;
   await checkUrl(policy.hostRules(), url).catch((error: RekindleError) => {
     throw invalidArgument('host-not-allowed', `${URL_FIELDS[document.kind]}: ${error.message}`);
   });
+  checkConnection(policy, name, document, url.origin);
 }
 
 export async function buildTool(
@@ -64,12 +67,13 @@ export async function buildTool(
  */
 export async function buildSet(
   account: Account,
+  setName: string,
   document: SetDocument,
   pinned: Pinned,
   nameFor: (name: string) => string,
   known: Map<string, Tool>,
 ): Promise<Built> {
-  const only = document.only && new Set(document.only);
+  const only = document.only && !awaitsSignIn(pinned) && new Set(document.only);
   const built: Built = { tools: [], skipped: [...pinned.skipped] };
   const pace = pacer();
   for (const each of pinned.tools) {
@@ -77,7 +81,7 @@ export async function buildSet(
     const name = nameFor(each.name);
     const key = JSON.stringify([each.name, name]);
     try {
-      const tool = known.get(key) ?? setTool(account, name, document, each);
+      const tool = known.get(key) ?? setTool(account, setName, name, document, each);
       known.set(key, tool);
       built.tools.push(tool);
     } catch (error) {
@@ -89,9 +93,15 @@ export async function buildSet(
   return built;
 }
 
-function setTool(account: Account, name: string, document: SetDocument, pinned: PinnedTool): Tool {
+function setTool(
+  account: Account,
+  setName: string,
+  name: string,
+  document: SetDocument,
+  pinned: PinnedTool,
+): Tool {
   const description = [document.description, pinned.description].filter(Boolean).join('\n');
   return document.kind === 'mcp'
-    ? mcpTool(account, { name, description }, document, pinned)
+    ? mcpTool(account, { name, description }, { name: setName, document }, pinned)
     : operationTool(account, { name, description }, document, pinned as PinnedOperation);
 }

@@ -2,6 +2,7 @@ import { withoutUndefined } from '../../common/json.js';
 import { pacer } from '../../common/pacer.js';
 import { toJson } from '../../common/to-json.js';
 import type * as wire from '../../protocol/user-tools.js';
+import { listConnections } from '../connections/manage.js';
 import type { Account } from '../options.js';
 import { isIgnored } from './document.js';
 import { type Loaded, loadDocuments } from './load.js';
@@ -31,6 +32,7 @@ export async function listDocuments(account: Account): Promise<wire.ToolListRepl
   return {
     documents,
     secrets,
+    connections: await listConnections(account, all),
     catalog: Array.from(policy.catalog, ([name, { config, settings }]) =>
       withoutUndefined({ name, description: config.description ?? '', settingsSchema: settings?.json() }),
     ),

@@ -5,7 +5,7 @@ import type { ToolKind } from '../../protocol/user-tools.js';
 import type { Tool } from '../../tools/tool.js';
 import type { Account } from '../options.js';
 import type { Fields, StoredDocument } from '../store.js';
-import { type Built, buildSet, buildTool, checkDocumentUrl, isSet } from './build-tools.js';
+import { type Built, buildSet, buildTool, checkDestination, isSet } from './build-tools.js';
 import { type Document, kindOf, parseDocument } from './document.js';
 import { isName, NAME_RULE, tidyName } from './names.js';
 import { type Pinned, unpack } from './pinned.js';
@@ -100,7 +100,7 @@ class Loader {
     loaded.document = document;
     if (!isName(name)) throw setAside(`The document's id ${NAME_RULE}.`);
     if (document.enabled === false) return { tools: [], skipped: [] };
-    await checkDocumentUrl(account, document);
+    await checkDestination(account, name, document);
     if (isSet(document)) {
       if (!memo.pinned) {
         const unpacked = await unpack(loaded.fields.pinned, ({ entries }) => this.#makeRoom(entries));
@@ -111,7 +111,14 @@ class Loader {
         };
       }
       loaded.pinned = memo.pinned;
-      return buildSet(account, document, memo.pinned, (toolName) => this.#claim(name, toolName), memo.tools);
+      return buildSet(
+        account,
+        name,
+        document,
+        memo.pinned,
+        (toolName) => this.#claim(name, toolName),
+        memo.tools,
+      );
     }
     const tool = memo.tools.get(name) ?? (await buildTool(account, name, document));
     // The owner's schema for a catalog tool's settings may give another answer each time.

@@ -1,9 +1,10 @@
 import { invalidArgument } from '../../common/errors.js';
 import { toJson } from '../../common/to-json.js';
 import type { PutReply } from '../../protocol/user-tools.js';
+import { awaitsSignIn } from '../mcp/mcp-tool.js';
 import type { Account } from '../options.js';
 import type { Fields } from '../store.js';
-import { buildTool, checkDocumentUrl, isSet } from './build-tools.js';
+import { buildTool, checkDestination, isSet } from './build-tools.js';
 import { type Document, type DocumentOf, kindOf, parseDocument } from './document.js';
 import { fields, flag, parseFields } from './fields.js';
 import type { Loaded } from './load.js';
@@ -30,7 +31,7 @@ export async function putDocument(
 ): Promise<PutReply> {
   const { overwrite } = parseFields(optionsSchema, options, 'invalid-request');
   const document = parseDocument(toJson(given, 'The tool', MAX_DOCUMENT_BYTES));
-  await checkDocumentUrl(account, document);
+  await checkDestination(account, name, document);
   return savedReply(
     account,
     await writeDocument(account, name, overwrite, await prepare(account, name, document)),
@@ -77,13 +78,13 @@ async function pin(account: Account, name: string, document: DocumentOf<'mcp'>):
   // Switching a server off must work when it is down. Switching it on pins it afresh.
   const reason = 'It was saved while switched off. Save it again with put, which pins its tools.';
   if (document.enabled === false) return { tools: [], skipped: [{ name, reason }] };
-  return (await import('../mcp/pin.js')).pinServer(account, document);
+  return (await import('../mcp/pin.js')).pinOrOfferSignIn(account, { name, document });
 }
 
-async function setFields(document: DocumentOf<'openapi' | 'mcp'>, pinned: Pinned): Promise<Fields> {
+export async function setFields(document: DocumentOf<'openapi' | 'mcp'>, pinned: Pinned): Promise<Fields> {
   const known = new Set([...pinned.tools, ...pinned.skipped].map((tool) => tool.name));
   const unknown = document.only?.find((wanted) => !known.has(wanted));
-  if (unknown !== undefined && document.enabled !== false) {
+  if (unknown !== undefined && document.enabled !== false && !awaitsSignIn(pinned)) {
     const choices = [...known].slice(0, 30).join(', ');
     throw invalidArgument('invalid-tool', `only: there is no tool "${unknown}". There are: ${choices}.`);
   }

@@ -1,4 +1,4 @@
-import type { ImportReply, ToolAuth } from '../../protocol/user-tools.js';
+import type { DocumentAuth, ImportReply } from '../../protocol/user-tools.js';
 import { urlOf } from './build-tools.js';
 import type { Loaded } from './load.js';
 import type { PinnedOperation } from './pinned.js';
@@ -14,8 +14,10 @@ export function secretsOf(loaded: Loaded): UsedSecret[] {
 export function sentSecrets({ document, pinned }: Loaded): SentSecret[] {
   const url = document && urlOf(document);
   if (!document || !url) return [];
-  const sent = (auths: ToolAuth[], to: URL | string): SentSecret[] =>
-    auths.map(({ secret, type, optional }) => ({ name: secret, origin: new URL(to).origin, type, optional }));
+  const sent = (auths: DocumentAuth[], to: URL | string): SentSecret[] =>
+    auths
+      .filter((auth) => auth.type !== 'connection')
+      .map(({ secret, type, optional }) => ({ name: secret, origin: new URL(to).origin, type, optional }));
   if ('auth' in document && document.auth) return sent(document.auth, url);
   if (document.kind !== 'openapi') return [];
   const only = document.only && new Set(document.only);

@@ -1,6 +1,6 @@
 import { untilAborted } from '../../common/abort.js';
 import type { Json } from '../../common/json.js';
-import type { ToolAuth } from '../../protocol/user-tools.js';
+import type { DocumentAuth } from '../../protocol/user-tools.js';
 import type { ToolContext } from '../../tools/tool.js';
 import { withDeadline } from '../network/deadline.js';
 import { exchange } from '../network/exchange.js';
@@ -13,7 +13,7 @@ import { resultOf } from './result.js';
 
 export interface HttpCall {
   endpoint: Endpoint;
-  auth: ToolAuth[];
+  auth: DocumentAuth[];
   pick?: string | string[];
 }
 

@@ -1,10 +1,9 @@
 import type { Tool } from '@modelcontextprotocol/client';
 import { RekindleError } from '../../common/errors.js';
 import type { MultipartResult } from '../../tools/tool.js';
-import type { DocumentOf } from '../documents/document.js';
 import { exactArguments } from '../long-integers.js';
 import type { Account } from '../options.js';
-import type { PinnedMcpTool } from './mcp-tool.js';
+import type { PinnedMcpTool, Server } from './mcp-tool.js';
 import { toResult } from './result.js';
 import { withSession } from './session.js';
 
@@ -12,7 +11,7 @@ const UNREADABLE = ['response-too-large', 'too-large', 'too-deep'];
 
 export async function callServer(
   account: Account,
-  document: DocumentOf<'mcp'>,
+  server: Server,
   { name, inputSchema, era = 'legacy' }: PinnedMcpTool,
   input: Record<string, unknown>,
   signal: AbortSignal,
@@ -22,7 +21,7 @@ export async function callServer(
   try {
     return await withSession(
       account,
-      document,
+      server,
       { likely: era, signal },
       async ({ client, link, options, redact }) => {
         calling = true;

@@ -1,14 +1,15 @@
 import * as z from 'zod';
-import { Allowance, MAX_ENTRIES } from '../../common/allowance.js';
+import type { Allowance } from '../../common/allowance.js';
 import { invalidArgument, RekindleError } from '../../common/errors.js';
 import { isRecord } from '../../common/json.js';
 import { toJson } from '../../common/to-json.js';
-import { type DocumentOf, MAX_DESCRIPTION_LENGTH } from '../documents/document.js';
-import { MAX_SET_BYTES, type Pinned } from '../documents/pinned.js';
+import { isConnectionRequired } from '../connections/required.js';
+import { MAX_DESCRIPTION_LENGTH } from '../documents/document.js';
+import { type Pinned, setAllowance, spendOnSet } from '../documents/pinned.js';
 import type { Account } from '../options.js';
 import { redactJson } from '../secrets/redact.js';
 import { headerProblem } from './header-arguments.js';
-import type { PinnedMcpTool } from './mcp-tool.js';
+import { offerSignIn, type PinnedMcpTool, type Server } from './mcp-tool.js';
 import { isDeclined, type Session, withSession } from './session.js';
 
 const MAX_PAGES = 100;
@@ -32,9 +33,18 @@ const pageSchema = z.object({
 type Page = z.output<typeof pageSchema>;
 type Tool = Page['tools'][number];
 
-export function pinServer(account: Account, document: DocumentOf<'mcp'>): Promise<Pinned> {
-  return withSession(account, document, { likely: 'modern' }, async (session) => {
-    const listed = await listTools(session);
+/** While the user has yet to connect, what is pinned is one tool that asks them to. */
+export function pinOrOfferSignIn(account: Account, server: Server): Promise<Pinned> {
+  return readTools(account, server).catch((error) => {
+    if (isConnectionRequired(error)) return offerSignIn(server);
+    throw error;
+  });
+}
+
+export function readTools(account: Account, server: Server): Promise<Pinned> {
+  const { document } = server;
+  return withSession(account, server, { likely: 'modern' }, async (session) => {
+    const listed = await listTools(session, setAllowance(account));
     const wanted = listed.filter((tool) => document.only?.includes(tool.name) ?? true);
     // With every name at hand, a misspelt `only` can be told what there is to choose from.
     const tools = wanted.length < (document.only?.length ?? 0) ? listed : wanted;
@@ -57,13 +67,12 @@ export function pinServer(account: Account, document: DocumentOf<'mcp'>): Promis
   });
 }
 
-async function listTools(session: Session): Promise<Tool[]> {
-  const allowance = new Allowance({ maxBytes: MAX_SET_BYTES, maxEntries: MAX_ENTRIES });
+async function listTools(session: Session, allowance: Allowance): Promise<Tool[]> {
   let tools: Tool[] = [];
   let cursor: string | undefined;
   for (let count = 0; count < MAX_PAGES; count++) {
     const page = await (cursor === '' ? pageAfterEmptyCursor(session, tools) : readPage(session, cursor));
-    toJson(page, "The server's list of tools", allowance);
+    spendOnSet(allowance, JSON.stringify(page));
     tools = tools.concat(page.tools);
     cursor = page.nextCursor ?? undefined;
     if (cursor === undefined) return tools;

@@ -7,12 +7,14 @@ import {
   StreamableHTTPClientTransport,
 } from '@modelcontextprotocol/client';
 import { failedPrecondition, outcomeUnknown, RekindleError } from '../../common/errors.js';
-import type { DocumentOf } from '../documents/document.js';
+import { challengeOf, meetChallenge } from '../connections/challenge.js';
+import { serverService } from '../connections/service.js';
 import { timeoutsOf, withDeadline } from '../network/deadline.js';
 import type { Account } from '../options.js';
 import { readCredentials } from '../secrets/credentials.js';
 import { type Redact, redactError } from '../secrets/redact.js';
 import { Link, Refusal } from './link.js';
+import type { Server } from './mcp-tool.js';
 
 /** The SDK's words: `modern` is revision 2026-07-28, and `legacy` those before it, which begin with `initialize`. */
 export type Era = 'modern' | 'legacy';
@@ -35,14 +37,15 @@ const GOODBYE_MS = 1000;
  */
 export function withSession<T>(
   account: Account,
-  document: DocumentOf<'mcp'>,
+  { name, document }: Server,
   { likely, signal: parent }: { likely: Era; signal?: AbortSignal },
   work: (session: Session) => Promise<T>,
 ): Promise<T> {
   const url = new URL(document.url);
   const { seconds } = timeoutsOf(account.policy, document);
+  const service = serverService(name, document);
   return withDeadline(seconds, parent, async (signal) => {
-    const credentials = await readCredentials(account, document.auth ?? [], url.origin, signal);
+    const credentials = await readCredentials(account, document.auth ?? [], url.origin, signal, service);
     const { redact } = credentials;
     const link = new Link(account, credentials, signal);
     // The SDK gets no signal and a later timeout, so that the link's error, which knows what was sent, comes first.
@@ -52,6 +55,9 @@ export function withSession<T>(
       client = await connectInEither(likely, (era) => connect(url, link, era, options));
       return await work({ client, link, era: client.getProtocolEra() ?? likely, options, redact });
     } catch (error) {
+      const challenge = challengeOf(error);
+      const token = credentials.connectionToken();
+      if (service && challenge && token) await meetChallenge(account, service, challenge, token, signal);
       throw redactError(explain(error, link.called, url, redact, signal), redact);
     } finally {
       if (client) await leave(client);

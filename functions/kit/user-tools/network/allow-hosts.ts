@@ -63,6 +63,14 @@ export async function checkUrl(rules: HostRule[], url: URL): Promise<void> {
   if (isIP(hostname) && !(await import('./addresses.js')).isPublicAddress(hostname)) throw notPublic(url);
 }
 
+/** Throws unless a user's browser may be sent to `url`, which a stranger's server may have chosen. */
+export function checkBrowserUrl(rules: HostRule[], url: URL): void {
+  const isTrusted = rules.some((rule) => rule.trusted && rule.matches(hostnameOf(url), url.port || '80'));
+  const isAllowed = url.protocol === 'https:' || (url.protocol === 'http:' && isTrusted);
+  if (!isAllowed || url.username || url.password)
+    throw refused('Users can be sent only to a plain HTTPS URL.');
+}
+
 export function notPublic(url: URL): RekindleError {
   return refused(`${url.host} is not allowed: it is a private or reserved address, not a public one.`);
 }

@@ -5,7 +5,7 @@ import { pacer } from '../../common/pacer.js';
 import type { ImportReply, PreviewReply } from '../../protocol/user-tools.js';
 import { clip } from '../../schema/problems.js';
 import { authSchema } from '../documents/auth.js';
-import { checkDocumentUrl } from '../documents/build-tools.js';
+import { checkDestination } from '../documents/build-tools.js';
 import type { DocumentOf } from '../documents/document.js';
 import { fields, flag, listOf, parseFields, text, webUrl } from '../documents/fields.js';
 import { parseName } from '../documents/names.js';
@@ -65,7 +65,7 @@ export async function importOpenApi(account: Account, name: string, given: unkno
     baseUrl,
     only: kept?.only,
   });
-  await checkDocumentUrl(account, document);
+  await checkDestination(account, name, document);
 
   const pinned: Pinned<PinnedOperation> = { tools: [], skipped };
   const allowance = setAllowance(account);

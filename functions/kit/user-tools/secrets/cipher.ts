@@ -1,5 +1,5 @@
 import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from 'node:crypto';
-import { failedPrecondition } from '../../common/errors.js';
+import { failedPrecondition, RekindleError } from '../../common/errors.js';
 import type { OAuthGrant } from '../../protocol/user-tools.js';
 import type { Account } from '../options.js';
 import type { SealedSecret } from '../store.js';
@@ -48,6 +48,20 @@ export function unseal<Content = SecretContent>(
     return JSON.parse(Buffer.concat([decipher.update(ciphertext), decipher.final()]).toString());
   } catch {
     throw unreadable('was altered, or copied from another user, name or origin');
+  }
+}
+
+/** For what the user can simply make again, when it was altered or its key is gone. */
+export function unsealIfAble<Content>(
+  account: Account,
+  name: string,
+  secret: SealedSecret,
+): Content | undefined {
+  try {
+    return unseal<Content>(account, name, secret);
+  } catch (error) {
+    if (error instanceof RekindleError && error.reason === 'secret-unreadable') return undefined;
+    throw error;
   }
 }
 

@@ -1,5 +1,7 @@
 import { failedPrecondition } from '../../common/errors.js';
-import type { ToolAuth } from '../../protocol/user-tools.js';
+import type { ConnectionAuth, DocumentAuth, ToolAuth } from '../../protocol/user-tools.js';
+import { liveGrant } from '../connections/grant.js';
+import { providerService, type Service } from '../connections/service.js';
 import { isHeaderValue } from '../network/headers.js';
 import type { Outgoing } from '../network/send.js';
 import type { Account } from '../options.js';
@@ -16,24 +18,31 @@ export interface Credentials {
   /** Whether `renew` can replace an access token that the server rejected. */
   renewable: boolean;
   renew(): Promise<void>;
+  /** The access token of the connection, if one is used. */
+  connectionToken(): string | undefined;
 }
 
 interface Held {
-  auth: ToolAuth;
-  content: SecretContent;
+  auth: DocumentAuth;
+  token: string;
+  /** The token, and all else that must not be echoed. */
+  hidden: string[];
+  isAccessToken: boolean;
 }
 
+/** `server` is the connection meant by an `auth` that names none. */
 export async function readCredentials(
   account: Account,
-  auths: ToolAuth[],
+  auths: DocumentAuth[],
   origin: string,
   signal: AbortSignal,
+  server?: Service,
 ): Promise<Credentials> {
   const seen: string[] = [];
   let held: Held[] = [];
   let redact = redactor(seen);
 
-  async function read(auth: ToolAuth): Promise<Held[]> {
+  async function readSecret(auth: ToolAuth, rejected: string | undefined): Promise<Held[]> {
     const stored = await account.store.secret(account.uid, auth.secret);
     if (!stored && auth.optional) return [];
     if (stored?.secret.origin !== origin) {
@@ -43,13 +52,42 @@ export async function readCredentials(
         `Nothing was sent: the secret "${auth.secret}" ${cause}. The user must store it for ${origin}.`,
       );
     }
-    const rejected = held.find((each) => each.auth === auth)?.content.access?.token;
-    return [{ auth, content: await withAccessToken(account, stored, signal, rejected) }];
+    const content = await withAccessToken(account, stored, signal, rejected);
+    return [
+      {
+        auth,
+        token: tokenOf(content),
+        hidden: textsToHide(auth, content),
+        isAccessToken: Boolean(content.access),
+      },
+    ];
+  }
+
+  async function readConnection(auth: ConnectionAuth, rejected: string | undefined): Promise<Held[]> {
+    const service = server ?? (await providerService(account.policy, auth.name ?? '', origin));
+    const {
+      access: { token },
+      refreshToken = '',
+      registration,
+    } = await liveGrant(account, service, signal, rejected);
+    return [
+      {
+        auth,
+        token,
+        hidden: [token, refreshToken, registration?.client.clientSecret ?? ''],
+        isAccessToken: true,
+      },
+    ];
+  }
+
+  function read(auth: DocumentAuth): Promise<Held[]> {
+    const rejected = held.find((each) => each.auth === auth)?.token;
+    return auth.type === 'connection' ? readConnection(auth, rejected) : readSecret(auth, rejected);
   }
 
   async function readAll(): Promise<void> {
     held = (await Promise.all(auths.map(read))).flat();
-    seen.push(...held.flatMap(textsToHide));
+    seen.push(...held.flatMap(({ hidden }) => hidden));
     redact = redactor(seen);
   }
 
@@ -58,9 +96,12 @@ export async function readCredentials(
     // In reverse, so that of two secrets for one header the first is sent.
     sign: (outgoing) => held.reduceRight(sign, outgoing),
     redact: (text) => redact(text),
-    missing: auths.filter((auth) => !held.some((each) => each.auth === auth)).map((auth) => auth.secret),
-    renewable: held.some(({ content }) => content.access),
+    missing: auths
+      .filter((auth) => !held.some((each) => each.auth === auth))
+      .flatMap((auth) => auth.secret ?? []),
+    renewable: held.some(({ isAccessToken }) => isAccessToken),
     renew: readAll,
+    connectionToken: () => held.find(({ auth }) => auth.type === 'connection')?.token,
   };
 }
 
@@ -72,7 +113,7 @@ function basicToken(username: string | undefined, secret: string): string {
   return Buffer.from(username === undefined ? secret : `${username}:${secret}`).toString('base64');
 }
 
-function textsToHide({ auth, content }: Held): string[] {
+function textsToHide(auth: ToolAuth, content: SecretContent): string[] {
   const token = tokenOf(content);
   if (typeof content.value !== 'string') {
     return [token, content.value.refreshToken, content.value.clientSecret ?? ''];
@@ -88,8 +129,7 @@ function withoutScheme(token: string): string {
   return token.replace(/^Bearer +/i, '');
 }
 
-function sign(outgoing: Outgoing, { auth, content }: Held): Outgoing {
-  const token = tokenOf(content);
+function sign(outgoing: Outgoing, { auth, token }: Held): Outgoing {
   if (auth.type === 'query') {
     const url = new URL(outgoing.url);
     const name = encodeURIComponent(auth.name);
@@ -104,14 +144,14 @@ function sign(outgoing: Outgoing, { auth, content }: Held): Outgoing {
   if (!isHeaderValue(value)) {
     throw failedPrecondition(
       'secret-unusable',
-      `The secret "${auth.secret}" has characters that no header can hold.`,
+      `${auth.secret ? `The secret "${auth.secret}"` : "The connection's token"} has characters that no header can hold.`,
     );
   }
   const cookies = name === 'cookie' && outgoing.headers.cookie;
   return { ...outgoing, headers: { ...outgoing.headers, [name]: cookies ? `${value}; ${cookies}` : value } };
 }
 
-function headerOf(auth: ToolAuth, token: string): [name: string, value: string] {
+function headerOf(auth: DocumentAuth, token: string): [name: string, value: string] {
   if (auth.type === 'header') return [auth.name.toLowerCase(), (auth.prefix ?? '') + token];
   if (auth.type === 'basic') return ['authorization', `Basic ${basicToken(auth.username, token)}`];
   return ['authorization', `Bearer ${withoutScheme(token)}`];

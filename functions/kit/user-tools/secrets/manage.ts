@@ -92,7 +92,8 @@ export interface Rotation {
 
 export async function rotateSecrets(account: Account): Promise<Rotation> {
   const rotation: Rotation = { rotated: [], remaining: [] };
-  for (const stored of await account.store.secrets(account.uid)) {
+  const { uid, store } = account;
+  for (const stored of (await Promise.all([store.secrets(uid), store.connections.all(uid)])).flat()) {
     const { name, secret } = stored;
     if (hasNewestKey(account, secret)) continue;
     try {

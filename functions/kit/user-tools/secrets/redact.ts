@@ -32,7 +32,7 @@ export function redactJson(value: Json, redact: Redact): Json {
 }
 
 export function redactError(error: unknown, redact: Redact): unknown {
-  if (!(error instanceof RekindleError)) return error;
+  if (!(error instanceof RekindleError) || redact(error.message) === error.message) return error;
   const { status, reason, retryable } = error;
   return new RekindleError({ status, reason, retryable, message: redact(error.message) });
 }

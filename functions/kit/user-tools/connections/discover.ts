@@ -1,0 +1,195 @@
+import {
+  type AuthorizationServerMetadata,
+  checkResourceAllowed,
+  discoverOAuthServerInfo,
+  type FetchLike,
+  type OAuthClientInformationMixed,
+  registerClient,
+  resolveClientMetadata,
+  resourceUrlFromServerUrl,
+  selectClientAuthMethod,
+} from '@modelcontextprotocol/client';
+import { failedPrecondition, RekindleError } from '../../common/errors.js';
+import type { DocumentOf } from '../documents/document.js';
+import { readTools } from '../mcp/pin.js';
+import { withDeadline } from '../network/deadline.js';
+import { readText } from '../network/read-text.js';
+import { afterSending, send } from '../network/send.js';
+import type { Account, Policy } from '../options.js';
+import { forOAuth } from '../secrets/token-request.js';
+import { type Authorization, checkEndpoints } from './authorization.js';
+import { type Challenge, challengeOf } from './challenge.js';
+import { readGrant } from './grant.js';
+import { splitScopes, union } from './scopes.js';
+import type { Service } from './service.js';
+
+const MAX_ERROR_LENGTH = 500;
+const MAX_REGISTRATION_LENGTH = 32 * 1024;
+
+/**
+ * Finds an MCP server's authorization server and registers with it, as MCP's specification says. Each sign-in
+ * registers anew: a server that has forgotten a client says so only on its own page, where we would never see it.
+ */
+export async function discover(
+  account: Account,
+  service: Service,
+  document: DocumentOf<'mcp'>,
+): Promise<Authorization> {
+  const { policy } = account;
+  const challenge = await findChallenge(account, service.name, document);
+  return withGuardedFetch(policy, document.url, async (fetchFn) => {
+    const { resourceMetadataUrl } = challenge;
+    const found = await discoverOAuthServerInfo(document.url, { resourceMetadataUrl, fetchFn });
+    const { authorizationServerUrl, authorizationServerMetadata: known, resourceMetadata } = found;
+    const metadata = known ?? defaultMetadata(authorizationServerUrl);
+    const resource = resourceMetadata?.resource ?? resourceUrlFromServerUrl(document.url).href;
+    if (!checkResourceAllowed({ requestedResource: document.url, configuredResource: resource })) {
+      throw new Error(`It wants tokens that are meant for ${resource}`);
+    }
+    const { issuer, authorization_endpoint: authorizationUrl, token_endpoint: tokenUrl } = metadata;
+    await checkEndpoints(policy, authorizationUrl, tokenUrl);
+
+    const wanted = splitScopes(challenge.scope ?? resourceMetadata?.scopes_supported?.join(' '), service);
+    const needed = union(await scopesToKeep(account, service, issuer), wanted);
+    const isRefreshable = needed.length > 0 && metadata.scopes_supported?.includes('offline_access');
+    const scopes = union(needed, isRefreshable ? ['offline_access'] : []);
+    const information = await register(policy, metadata, scopes, fetchFn);
+    const method = selectClientAuthMethod(information, metadata.token_endpoint_auth_methods_supported ?? []);
+    const client = {
+      tokenUrl,
+      resource,
+      clientId: information.client_id,
+      clientSecret: method === 'none' ? undefined : information.client_secret,
+      clientAuth: method === 'client_secret_basic' ? ('basic' as const) : undefined,
+    };
+    const revocationUrl =
+      'revocation_endpoint' in metadata ? String(metadata.revocation_endpoint) : undefined;
+    const registration = { issuer, client, revocationUrl };
+    if (JSON.stringify([registration, scopes, authorizationUrl]).length > MAX_REGISTRATION_LENGTH) {
+      throw new Error('Its addresses, scopes and client are too long to store');
+    }
+    return {
+      metadata,
+      clientId: client.clientId,
+      resource,
+      scopes,
+      redirectUri: policy.connections().mcpRedirectUri as string,
+      issuer,
+      sendsIssuer: metadata.authorization_response_iss_parameter_supported === true,
+      registration,
+    };
+  });
+}
+
+/** Asks without a token. A server that lists its tools to anyone has its metadata at the well-known address. */
+async function findChallenge(
+  account: Account,
+  name: string,
+  document: DocumentOf<'mcp'>,
+): Promise<Partial<Challenge>> {
+  const auth = document.auth?.filter(({ type }) => type !== 'connection');
+  try {
+    await readTools(account, { name, document: { ...document, auth } });
+    return {};
+  } catch (error) {
+    const challenge = challengeOf(error);
+    if (challenge) return challenge;
+    throw error;
+  }
+}
+
+/** A new sign-in must not lose what the user has granted. But a grant from another issuer is dropped. */
+async function scopesToKeep(account: Account, service: Service, issuer: string): Promise<string[]> {
+  const grant = await readGrant(account, service);
+  if (grant?.registration?.issuer === issuer) return union(grant.demanded, grant.scopes);
+  if (grant) await account.store.connections.delete(account.uid, service.name);
+  return [];
+}
+
+/** Servers of revision 2025-03-26 may publish no metadata, and have these paths. */
+function defaultMetadata(issuer: string): AuthorizationServerMetadata {
+  const at = (path: string): string => new URL(path, issuer).href;
+  return {
+    issuer,
+    authorization_endpoint: at('/authorize'),
+    token_endpoint: at('/token'),
+    registration_endpoint: at('/register'),
+    response_types_supported: ['code'],
+  };
+}
+
+async function register(
+  policy: Policy,
+  metadata: AuthorizationServerMetadata,
+  scopes: string[],
+  fetchFn: FetchLike,
+): Promise<OAuthClientInformationMixed> {
+  const { mcpRedirectUri: redirectUrl = '', clientMetadataUrl, clientName } = policy.connections();
+  if (clientMetadataUrl && metadata.client_id_metadata_document_supported)
+    return { client_id: clientMetadataUrl };
+  if (!metadata.registration_endpoint) {
+    throw new Error("It does not let clients register, so the app's owner must add it as a provider");
+  }
+  const described = {
+    client_name: clientName ?? new URL(redirectUrl).host,
+    redirect_uris: [redirectUrl],
+    response_types: ['code'],
+  };
+  const clientMetadata = resolveClientMetadata({ redirectUrl, clientMetadata: described });
+  return registerClient(metadata.issuer, {
+    metadata,
+    clientMetadata,
+    scope: scopes.join(' ') || undefined,
+    fetchFn,
+  });
+}
+
+/** Runs `body` with a `fetch` that keeps to the owner's policy, and gives whatever goes wrong a reason. */
+function withGuardedFetch<T>(
+  policy: Policy,
+  serverUrl: string,
+  body: (fetch: FetchLike) => Promise<T>,
+): Promise<T> {
+  return withDeadline(policy.limits.timeoutSeconds, undefined, async (signal) => {
+    // The SDK takes a failed request for a missing document and guesses on, so the first failure ends it all.
+    let failure: unknown;
+    const fetch: FetchLike = async (url, { method = 'GET', headers, body: sent } = {}) => {
+      try {
+        if (failure) throw failure;
+        const outgoing = { method, url: new URL(url), headers: Object.fromEntries(new Headers(headers)) };
+        const incoming = await send(
+          forOAuth(policy),
+          { ...outgoing, body: sent as string | undefined },
+          signal,
+        );
+        const {
+          status,
+          headers: { location },
+        } = incoming;
+        return new Response((await readText(incoming)) || null, {
+          status,
+          headers: location ? { location } : {},
+        });
+      } catch (error) {
+        failure = error;
+        throw error;
+      }
+    };
+    return body(fetch).catch((error) => {
+      if (error instanceof RekindleError && ['host-not-allowed', 'no-secret-key'].includes(error.reason))
+        throw error;
+      const cause = error instanceof RekindleError ? afterSending(error) : describe(error);
+      throw failedPrecondition(
+        'discovery-failed',
+        `Could not begin to sign in to ${new URL(serverUrl).host}. ${cause}`,
+      );
+    });
+  });
+}
+
+function describe({ name, message }: Error): string {
+  // A parser's message may quote what it read, such as a client's secret.
+  if (name === 'SyntaxError' || name.endsWith('ZodError'))
+    return 'It does not answer as an OAuth server does.';
+  return `${message.slice(0, MAX_ERROR_LENGTH)}.`;
+}

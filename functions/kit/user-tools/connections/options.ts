@@ -1,0 +1,105 @@
+import { invalidArgument, type RekindleError } from '../../common/errors.js';
+import { isName, NAME_RULE, tidyName } from '../documents/names.js';
+
+/** Text, a `defineSecret` or `defineString` parameter, or a function. It is read each time that it is needed. */
+export type Setting = string | { value(): string } | (() => string | undefined | Promise<string | undefined>);
+
+/** A service with which you have registered an OAuth 2 client. */
+export interface OAuthProvider {
+  /** Where the user consents. */
+  authorizationUrl: string;
+  /** Where tokens come from. Its host must be in `allowHosts`. */
+  tokenUrl: string;
+  clientId: Setting;
+  /** It is stored nowhere, and sent only to `tokenUrl`, and to a `revocationUrl` on the same origin. */
+  clientSecret?: Setting;
+  /** What to ask for. Add one later, and users are asked to connect again. */
+  scopes?: readonly string[];
+  /** The only origins to which users' documents may send the token, such as `https://api.github.com`. */
+  origins?: readonly string[];
+  /** More query parameters for `authorizationUrl`, such as Google's `access_type: 'offline'`. */
+  authorizationParams?: Record<string, string>;
+  /** What joins `scopes`. Default: a space. */
+  scopeSeparator?: string;
+  /** The format of a token request. Default `form`. */
+  bodyFormat?: 'form' | 'json';
+  /** Whether the client's id and secret go in that body or in a header. Default `body`. */
+  clientAuth?: 'body' | 'basic';
+  /** `false` for a provider that refuses PKCE. */
+  pkce?: boolean;
+  /** Where `disconnect` revokes the grant (RFC 7009). */
+  revocationUrl?: string;
+  /** The `iss` that a redirect must carry, for a provider that sends one (RFC 9207). */
+  issuer?: string;
+  /** The `resource` to ask tokens for (RFC 8707), as an MCP server demands. */
+  resource?: string;
+}
+
+/** How users connect their accounts. */
+export interface ConnectionsOptions {
+  /** The page or app link that `providers` send the user back to, as registered with each. */
+  redirectUri?: string;
+  /** By the name that documents, `connect` and `accessToken` use. */
+  providers?: Record<string, OAuthProvider>;
+  /**
+   * Lets users sign in to MCP servers, which send them back here. It must lie outside `redirectUri`'s path,
+   * so that no provider will send a code to it.
+   */
+  mcpRedirectUri?: string;
+  /** The HTTPS address of your client ID metadata document. Without it, the app registers with each server. */
+  clientMetadataUrl?: string;
+  /** What an MCP server's consent page calls your app. Default: the host of `mcpRedirectUri`. */
+  clientName?: string;
+}
+
+export interface Connections extends Omit<ConnectionsOptions, 'providers'> {
+  providers: Map<string, OAuthProvider & { origins: string[] }>;
+}
+
+/** Checks the owner's options, so that a mistake fails the deploy and not some user's sign-in. */
+export function parseConnections({ providers = {}, ...options }: ConnectionsOptions = {}): Connections {
+  const { redirectUri, mcpRedirectUri, clientMetadataUrl } = options;
+  const entries = Object.entries(providers);
+  const own = entries.length > 0 || redirectUri ? urlAt('redirectUri', redirectUri) : undefined;
+  const mcp = mcpRedirectUri ? urlAt('mcpRedirectUri', mcpRedirectUri) : undefined;
+  // Some providers accept any port, subdomain or path below the address that was registered.
+  if (own && mcp && `.${mcp.hostname}`.endsWith(`.${own.hostname}`) && pathOf(mcp).startsWith(pathOf(own))) {
+    throw mistake('mcpRedirectUri', "must lie outside redirectUri's path");
+  }
+  if (clientMetadataUrl && urlAt('clientMetadataUrl', clientMetadataUrl).protocol !== 'https:') {
+    throw mistake('clientMetadataUrl', 'must be an https URL');
+  }
+  const checked = entries.map(([name, provider]) => [name, parseProvider(name, provider)] as const);
+  return { ...options, providers: new Map(checked) };
+}
+
+function parseProvider(name: string, provider: OAuthProvider): OAuthProvider & { origins: string[] } {
+  const at = `providers.${name}`;
+  if (!isName(name) || name !== tidyName(name)) throw mistake(at, `has a name that ${NAME_RULE}`);
+  urlAt(`${at}.authorizationUrl`, provider.authorizationUrl);
+  urlAt(`${at}.tokenUrl`, provider.tokenUrl);
+  if (provider.revocationUrl) urlAt(`${at}.revocationUrl`, provider.revocationUrl);
+  const origins = (provider.origins ?? []).map((origin) => urlAt(`${at}.origins`, origin).origin);
+  return { ...provider, origins };
+}
+
+export async function readSetting(setting: Setting | undefined): Promise<string | undefined> {
+  const text =
+    typeof setting === 'function' ? await setting() : typeof setting === 'object' ? setting.value() : setting;
+  // A secret that was piped into Secret Manager often ends with a line break.
+  return text?.trim() || undefined;
+}
+
+/** With one final slash, which hosts add and remove as they please. */
+export function pathOf({ pathname }: URL): string {
+  return pathname.replace(/\/?$/, '/');
+}
+
+function urlAt(option: string, text: string | undefined): URL {
+  if (text && URL.canParse(text)) return new URL(text);
+  throw mistake(option, 'must be a full URL, such as https://app.example.com/path');
+}
+
+export function mistake(option: string, problem: string): RekindleError {
+  return invalidArgument('invalid-options', `connections.${option} ${problem}.`);
+}

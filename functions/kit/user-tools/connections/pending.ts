@@ -1,0 +1,87 @@
+import { randomBytes } from 'node:crypto';
+import { failedPrecondition, type RekindleError } from '../../common/errors.js';
+import { digest } from '../../common/ids.js';
+import type { Account } from '../options.js';
+import { seal, unsealIfAble } from '../secrets/cipher.js';
+import type { StoredSecret } from '../store.js';
+import type { Registration } from './grant.js';
+
+/** A sign-in between `connect` and `finishConnect`. It is stored under its user, which is what binds it to them. */
+export interface PendingSignIn {
+  name: string;
+  /** The service's, when the sign-in began. */
+  binding: string;
+  redirectUri: string;
+  scopes: string[];
+  codeVerifier?: string;
+  /** What `iss` must be, if the redirect has one; and whether it must have one. */
+  issuer?: string;
+  sendsIssuer?: boolean;
+  registration?: Registration;
+}
+
+type Stored = PendingSignIn & { expiresAt: number };
+
+const LIFETIME_MINUTES = 10;
+const MAX_PENDING = 10;
+const PURPOSE = 'sign-in';
+
+export function newState(): string {
+  return randomBytes(32).toString('base64url');
+}
+
+/** Also clears out the user's late sign-ins, and the oldest beyond a few. */
+export async function savePending(account: Account, state: string, signIn: PendingSignIn): Promise<void> {
+  const id = digest(state);
+  const content: Stored = { ...signIn, expiresAt: Date.now() + LIFETIME_MINUTES * 60_000 };
+  await account.store.signIns.set(account.uid, id, seal(account, id, PURPOSE, content));
+  await keepPending(account, (live) => live.sort((a, b) => b.expiresAt - a.expiresAt).slice(0, MAX_PENDING));
+}
+
+export function dropPending(account: Account, name: string): Promise<void> {
+  return keepPending(account, (live) => live.filter((signIn) => signIn.name !== name));
+}
+
+/** Uses up the sign-in that `state` stands for, unless `check` throws. Of callers who race, one gets it. */
+export async function takePending(
+  account: Account,
+  state: string,
+  check: (signIn: PendingSignIn) => void,
+): Promise<PendingSignIn> {
+  const { uid, store } = account;
+  const stored = await store.signIns.get(uid, digest(state));
+  const signIn = stored && open(account, stored);
+  if (!signIn) throw notPending();
+  check(signIn);
+  if (!(await stored.replace({ ...stored.secret, sealed: '' }))) throw notPending();
+  await store.signIns.delete(uid, stored.name);
+  return signIn;
+}
+
+async function keepPending(
+  account: Account,
+  choose: (live: (Stored & { id: string })[]) => { id: string }[],
+): Promise<void> {
+  const { uid, store } = account;
+  const all = await store.signIns.all(uid);
+  const live = all.flatMap((stored) => {
+    const signIn = open(account, stored);
+    return signIn ? [{ ...signIn, id: stored.name }] : [];
+  });
+  const kept = new Set(choose(live).map(({ id }) => id));
+  await Promise.all(
+    all.filter(({ name }) => !kept.has(name)).map(({ name }) => store.signIns.delete(uid, name)),
+  );
+}
+
+function open(account: Account, { name, secret }: StoredSecret): Stored | undefined {
+  const signIn = unsealIfAble<Stored>(account, name, secret);
+  return signIn && signIn.expiresAt > Date.now() ? signIn : undefined;
+}
+
+function notPending(): RekindleError {
+  return failedPrecondition(
+    'invalid-sign-in',
+    `This sign-in was begun by another user, has been used already, or is over ${LIFETIME_MINUTES} minutes old. Connect again.`,
+  );
+}

@@ -1,0 +1,112 @@
+import { validateAuthorizationResponseIssuer } from '@modelcontextprotocol/client';
+import { failedPrecondition, invalidArgument, RekindleError } from '../../common/errors.js';
+import type { DocumentOf } from '../documents/document.js';
+import { pinWaitingServers } from '../mcp/pin-after-sign-in.js';
+import { afterSending } from '../network/send.js';
+import type { Account } from '../options.js';
+import { seal } from '../secrets/cipher.js';
+import { requestTokens, type Tokens } from '../secrets/token-request.js';
+import { consentUrl, providerAuthorization } from './authorization.js';
+import { discover } from './discover.js';
+import { findService } from './find.js';
+import { clientOf, type Grant, readGrant } from './grant.js';
+import { pathOf } from './options.js';
+import { newState, type PendingSignIn, savePending, takePending } from './pending.js';
+import { grantedScopes, splitScopes } from './scopes.js';
+import { type Service, unknownConnection } from './service.js';
+
+const MAX_URL_LENGTH = 16_384;
+
+export async function connect(account: Account, name: string): Promise<{ url: string }> {
+  const { service, document } = (await findService(account, name)) ?? {};
+  if (!service) throw unknownConnection(account.policy, name);
+  await checkRoom(account, service);
+  const { provider, binding } = service;
+  const authorization = provider
+    ? await providerAuthorization(account.policy, name, provider)
+    : await discover(account, service, document as DocumentOf<'mcp'>);
+  const state = newState();
+  const { url, codeVerifier } = await consentUrl(authorization, state, provider);
+  const { metadata, clientId, resource, ...signIn } = authorization;
+  await savePending(account, state, { ...signIn, name, binding, codeVerifier });
+  return { url };
+}
+
+export async function finishConnect(account: Account, given: unknown): Promise<{ name: string }> {
+  const url = parseRedirect(given);
+  const signIn = await takePending(account, url.searchParams.get('state') ?? '', (each) =>
+    checkRedirect(url, each),
+  );
+  const { name, binding, registration } = signIn;
+  const { service } = (await findService(account, name)) ?? {};
+  if (service?.binding !== binding) throw invalidSignIn(`"${name}" was changed or deleted meanwhile.`);
+
+  const { access, refreshToken, scope } = await redeem(account, service, signIn, url.searchParams);
+  const scopes = grantedScopes(signIn.scopes, splitScopes(scope, service), await readGrant(account, service));
+  const grant: Grant = { access, refreshToken, registration, ...scopes };
+  await account.store.connections.set(account.uid, name, seal(account, name, binding, grant));
+  await pinWaitingServers(account, name);
+  return { name };
+}
+
+/** The owner's providers are few, but users may add any number of servers. */
+async function checkRoom({ uid, store, policy }: Account, { name, provider }: Service): Promise<void> {
+  const { maxSecrets } = policy.limits;
+  if (provider || (await store.connections.all(uid)).filter((each) => each.name !== name).length < maxSecrets)
+    return;
+  throw new RekindleError({
+    status: 'RESOURCE_EXHAUSTED',
+    reason: 'too-many-secrets',
+    message: `A user may have ${maxSecrets} connections. Disconnect one first.`,
+    retryable: false,
+  });
+}
+
+function parseRedirect(given: unknown): URL {
+  const isUrl = typeof given === 'string' && given.length <= MAX_URL_LENGTH && URL.canParse(given);
+  if (isUrl && new URL(given).searchParams.has('state')) return new URL(given);
+  throw invalidArgument(
+    'invalid-request',
+    'url: must be the whole address that the user was sent back to, with its query.',
+  );
+}
+
+/** A code that comes from anywhere else is another service's, and must not be sent to this one. */
+function checkRedirect(url: URL, { redirectUri, issuer, sendsIssuer = false }: PendingSignIn): void {
+  const place = (address: URL): string => `${address.protocol}//${address.host}${pathOf(address)}`;
+  if (place(url) !== place(new URL(redirectUri)))
+    throw invalidSignIn(`This sign-in had to return to ${redirectUri}.`);
+  try {
+    const iss = url.searchParams.get('iss') ?? undefined;
+    validateAuthorizationResponseIssuer({ iss, expectedIssuer: issuer, issParameterSupported: sendsIssuer });
+  } catch {
+    throw invalidSignIn(`The answer to this sign-in did not come from ${issuer}.`);
+  }
+}
+
+async function redeem(
+  account: Account,
+  service: Service,
+  signIn: PendingSignIn,
+  query: URLSearchParams,
+): Promise<Tokens> {
+  const { redirectUri, codeVerifier, registration } = signIn;
+  const failed = (cause: string): Error =>
+    failedPrecondition('sign-in-failed', `"${service.name}" was not connected. ${cause}`);
+  const code = query.get('code');
+  if (!code)
+    throw failed(`The service answered ${query.get('error')?.match(/^\w{1,64}$/)?.[0] ?? 'with no code'}.`);
+  const client = await clientOf(service, registration);
+  const params = { grant_type: 'authorization_code', code, redirect_uri: redirectUri };
+  // The sign-in is used up, so no failure here may look as if repeating the request could help.
+  return requestTokens(account.policy, client, {
+    ...params,
+    ...(codeVerifier && { code_verifier: codeVerifier }),
+  }).catch((error) => {
+    throw error instanceof RekindleError ? failed(afterSending(error)) : error;
+  });
+}
+
+function invalidSignIn(problem: string): RekindleError {
+  return failedPrecondition('invalid-sign-in', `${problem} Connect again.`);
+}

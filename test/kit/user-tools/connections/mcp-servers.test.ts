@@ -1,0 +1,177 @@
+import { expect, test } from 'vitest';
+import { ERAS } from '../mcp-server.js';
+import { startServer, user } from '../support.js';
+import {
+  connecting,
+  MCP_REDIRECT_URI,
+  REDIRECT_URI,
+  startGuardedServer,
+  withProvider,
+  withServer,
+} from './issuer.js';
+
+const queryOf = (url) => Object.fromEntries(new URL(url).searchParams);
+
+async function connected(era = 'modern', options?) {
+  const world = await withServer(era, options);
+  await world.me.connect('notes', world.issuer);
+  return world;
+}
+
+test.each(ERAS)(
+  'a %s server is saved before sign-in, and pinned once the user has connected',
+  async (era) => {
+    const { me, issuer, server, saved } = await withServer(era, { fields: { only: ['work'] } });
+    expect([saved.tools, server.connections]).toEqual([['connect_notes'], 0]);
+    expect(await me.connections()).toEqual([{ name: 'notes', status: 'none', scopes: [] }]);
+
+    const url = await me.begin('notes');
+    expect(queryOf(url)).toMatchObject({
+      client_id: 'registered',
+      redirect_uri: MCP_REDIRECT_URI,
+      resource: server.url,
+      scope: 'list',
+    });
+    await me.finish(issuer.consent(url));
+    expect(await me.names()).toEqual(['work']);
+    issuer.expire();
+    expect((await me.call('work')).output).toBe('worked');
+    expect(issuer.sentTo('/token').map(({ body }) => new URLSearchParams(body).get('resource'))).toEqual([
+      server.url,
+      server.url,
+    ]);
+  },
+);
+
+test('the client metadata document takes the place of registration', async () => {
+  const clientMetadataUrl = 'https://app.example.com/client.json';
+  const behaviour = { metadata: { client_id_metadata_document_supported: true } };
+  const { me, issuer } = await withServer('modern', { behaviour, connections: { clientMetadataUrl } });
+  expect(queryOf(await me.begin('notes')).client_id).toBe(clientMetadataUrl);
+  expect(issuer.sentTo('/register')).toEqual([]);
+});
+
+test.each([
+  'javascript:alert(1)',
+  'http://login.example.com/',
+  'intent://login',
+  'https://a:b@login.example.com/',
+])('the authorization URL %s never reaches a client', async (authorization_endpoint) => {
+  const { me } = await withServer('modern', { behaviour: { metadata: { authorization_endpoint } } });
+  await expect(me.begin('notes')).rejects.toThrow(/plain HTTPS URL|does not answer as an OAuth server/);
+});
+
+test('discovery, registration and tokens keep to allowHosts', async () => {
+  const { me, issuer, guard } = await withServer('modern');
+  const unlisted = await startServer();
+  for (const endpoint of ['registration_endpoint', 'token_endpoint']) {
+    issuer.behaviour.metadata = { [endpoint]: unlisted.origin };
+    await expect(me.begin('notes')).rejects.toThrow(`${unlisted.host} is not allowed`);
+  }
+  guard.issuer = { ...issuer, origin: unlisted.origin };
+  await expect(me.begin('notes')).rejects.toThrow(`${unlisted.host} is not allowed`);
+  expect(unlisted.connections).toBe(0);
+});
+
+test("a server cannot get a token that is meant for another's resource", async () => {
+  const { me, guard } = await withServer('modern');
+  guard.resource = 'https://bank.example.com/mcp';
+  await expect(me.begin('notes')).rejects.toThrow('meant for https://bank.example.com/mcp');
+});
+
+test.each([
+  ["a provider's address", (back) => back.replace(MCP_REDIRECT_URI, REDIRECT_URI)],
+  ['another issuer', (back) => `${back}0`],
+  ['no issuer', (back) => back.replace(/&iss=.*/, '')],
+])('a code that comes back with %s is not sent to the server', async (_name, bounce) => {
+  const { me, issuer } = await withServer('modern');
+  await expect(me.finish(bounce(issuer.consent(await me.begin('notes'))))).rejects.toMatchObject({
+    details: { reason: 'invalid-sign-in' },
+  });
+  expect(issuer.sentTo('/token')).toEqual([]);
+});
+
+test('a scope that a call demands is added to the next sign-in, but never asked for twice', async () => {
+  const { me, issuer, guard } = await connected();
+  guard.callScope = 'write';
+  await expect(me.call('work')).rejects.toThrow('connect');
+  await me.connect('notes', issuer);
+  expect((await me.connections())[0].scopes.sort()).toEqual(['list', 'write']);
+  expect((await me.call('work')).output).toBe('worked');
+  guard.insatiable = true;
+  await expect(me.call('work')).rejects.toThrow('HTTP 403');
+});
+
+test('when the server turns to another issuer, the grant is dropped and nothing of it goes there', async () => {
+  const { me, issuer, other, guard } = await connected();
+  guard.issuer = other;
+  await expect(me.call('work')).rejects.toThrow('connect');
+  const url = await me.begin('notes');
+  expect((await me.connections())[0].status).toBe('none');
+  await me.finish(other.consent(url));
+  expect((await me.call('work')).output).toBe('worked');
+  expect(issuer.secrets.slice(1).filter((secret) => JSON.stringify(other.requests).includes(secret))).toEqual(
+    [],
+  );
+});
+
+test.each([
+  ['given another URL', ({ me, document }) => me.put('notes', { ...document, url: `${document.url}2` })],
+  ['renamed', ({ me }) => me.send({ op: 'rename', name: 'notes', to: 'other' })],
+  ['deleted', ({ me }) => me.send({ op: 'delete', name: 'notes' })],
+])('the grant of a document that is %s is revoked and dropped', async (_name, change) => {
+  const world = await connected();
+  await world.me.put('notes', { ...world.document, description: 'Mine.' });
+  expect(await world.me.names()).toEqual(['work']);
+  await change(world);
+  expect([await world.me.stored('rekindleConnections'), world.issuer.sentTo('/revoke').length]).toEqual([
+    [],
+    1,
+  ]);
+  expect(world.server.requests.filter(({ url }) => url === '/mcp2')).toEqual([]);
+});
+
+test('a URL that is changed directly, or during a sign-in, gets no token', async () => {
+  const { me, issuer, server, document } = await connected();
+  const back = issuer.consent(await me.begin('notes'));
+  await me.home
+    .collection('rekindleTools')
+    .doc('notes')
+    .update({ url: `${document.url}2` });
+  await expect(me.call('work')).rejects.toThrow('connect');
+  await expect(me.finish(back)).rejects.toThrow('was changed or deleted');
+  expect(server.requests.filter(({ url }) => url === '/mcp2')).toEqual([]);
+});
+
+test('if the list cannot be read at sign-in, the tool that connects reads it later', async () => {
+  let isDown = true;
+  const list = () =>
+    isDown ? { code: -32603, message: 'Down.' } : { tools: [{ name: 'work', inputSchema: {} }] };
+  const { me } = await connected('modern', { handlers: { 'tools/list': list } });
+  expect(await me.names()).toEqual(['connect_notes']);
+  isDown = false;
+  expect(await me.call('connect_notes', {})).toContain('work');
+  expect(await me.names()).toEqual(['work']);
+});
+
+test("a server can use one of the owner's providers, as one without registration must", async () => {
+  const { issuer, optionsWith } = await withProvider();
+  const server = await startGuardedServer('modern', { issuer });
+  const options = optionsWith({ origins: [server.origin], resource: server.url });
+  const me = connecting({ ...options, allowHosts: [issuer.host, server.host] });
+  await me.put('notes', {
+    kind: 'mcp',
+    url: server.url,
+    approval: false,
+    auth: { type: 'connection', name: 'shop' },
+  });
+  await me.connect('shop', issuer);
+  expect((await me.call('work')).output).toBe('worked');
+});
+
+test('an app without mcpRedirectUri says so', async () => {
+  const document = { kind: 'mcp', url: 'https://mcp.example.com', auth: { type: 'connection' } };
+  await expect(user({ allowHosts: 'public' }).put('notes', document)).rejects.toThrow(
+    'connections.mcpRedirectUri',
+  );
+});
