@@ -1,11 +1,12 @@
-export type { Reason } from '../functions/kit/common/reasons.js';
-export type { Message, Part } from '../functions/kit/messages/message.js';
 export type {
   Answer,
   Chunk,
   GetReply,
   Interrupt,
   ListReply,
+  Message,
+  Part,
+  Reason,
   Reply,
   RunStatus,
 } from '../functions/kit/protocol/index.js';

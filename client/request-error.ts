@@ -1,5 +1,5 @@
 import type { FunctionsError, FunctionsErrorCodeCore } from 'firebase/functions';
-import type { AnyReason } from '../functions/kit/common/reasons.js';
+import type { AnyReason } from '../functions/kit/protocol/index.js';
 
 /** A request that the function refused, or that could not be delivered. A failed run is a reply instead. */
 export class RequestError extends Error {

@@ -1,8 +1,8 @@
-import type { Message } from '../../functions/kit/messages/message.js';
 import type {
   Chunk,
   GetReply,
   Interrupt,
+  Message,
   Reply,
   RunError,
   RunStatus,

@@ -1,5 +1,4 @@
-import type { Message } from '../../functions/kit/messages/message.js';
-import type { Answer, Reply } from '../../functions/kit/protocol/index.js';
+import type { Answer, Message, Reply } from '../../functions/kit/protocol/index.js';
 import type { Listeners } from '../connection.js';
 import type { FlowClient, RunRef } from '../flow-client.js';
 import { RequestError, toRequestError } from '../request-error.js';

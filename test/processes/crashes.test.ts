@@ -23,7 +23,7 @@ function nth(position: number) {
 
 async function storedThread(uid: string) {
   const head = (await documentsOf(uid)).find(({ ref }) => ref.parent.id === 'rekindleThreads');
-  const { updatedAt, keptUntil, run, ...thread } = decode(head.get('payload')).thread;
+  const { updatedAt, keptUntil, run, ...thread } = decode('head', head.get('payload')).thread;
   const { journal, rewritten, ...state } = run;
   return { thread, state, entries: journal.tail };
 }

@@ -18,7 +18,7 @@ test('a seed always plays the same schedule', async () => {
 test.each([
   {
     safeguard: 'the lease check',
-    file: /transitions\.ts$/,
+    file: /state\/run\.ts$/,
     code: / && run\.lease\.fence === fence/,
     replacement: '',
     violation: /^3: a worker without the lease/,
@@ -26,14 +26,14 @@ test.each([
   {
     safeguard: 'the started record',
     file: /live-call\.ts$/,
-    code: /execution\.record\(\{ type: 'started'.*/,
+    code: /pass\.record\(\{ type: 'started'.*/,
     replacement: '',
     violation: /^1: .* before it was recorded as started/,
   },
   {
     safeguard: 'asking about an unknown outcome',
     file: /plan-call\.ts$/,
-    code: /inDoubt && !inDoubt\.rerunApproved/,
+    code: /lastAttempt && !lastAttempt\.rerunApproved/,
     replacement: 'false',
     violation: /^2: .* took effect twice/,
   },
@@ -53,8 +53,8 @@ test.each([
   },
   {
     safeguard: 'the watchdog',
-    file: /worker\.ts$/,
-    code: /this\.#watchdog \?\?= .*/,
+    file: /watchdog\.ts$/,
+    code: /this\.#armed \?\?= .*/,
     replacement: '',
     violation: /^7: /,
   },

@@ -38,7 +38,7 @@ export class Witness {
   }
 
   stored({ threadId, document, segments }, instance) {
-    const { thread } = decode(document.payload);
+    const { thread } = decode('head', document.payload);
     const { run } = thread;
     const before = this.threads.get(threadId)?.run;
     this.threads.set(threadId, thread);
@@ -48,7 +48,7 @@ export class Witness {
 
     const sealed = segments
       .filter(({ name }) => name.startsWith('journal'))
-      .flatMap(({ payload }) => decode(payload));
+      .flatMap(({ payload }) => decode('journal', payload));
     const added = [...sealed, ...run.journal.tail].slice(known.length - known.sealed);
     known.sealed += sealed.length;
     this.require(known.sealed + run.journal.tail.length >= known.length, '1: the journal lost entries');

@@ -96,7 +96,7 @@ async function withThread<T>(command: Command, use: (flow: FlowHandle) => Promis
   throw new ToolError(`The user "${userOf(command)}" has no such thread.`);
 }
 
-async function allPages<Page extends { cursor?: string }>(
+async function allPages<Page extends GetReply | ListReply>(
   flow: FlowHandle,
   uid: string,
   request: object,

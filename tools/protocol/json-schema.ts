@@ -1,10 +1,6 @@
 import * as z from 'zod';
-import {
-  chunkSchema,
-  listReplySchema,
-  replySchema,
-  requestSchema,
-} from '../../functions/kit/protocol/index.js';
+import { requestSchema } from '../../functions/kit/protocol/request-schema.js';
+import { chunkSchema, listReplySchema, replySchema } from './reply-schemas.js';
 
 const metadata = z.record(z.string(), z.unknown()).optional();
 
@@ -30,11 +26,11 @@ const message = z.object({
 export function protocolJsonSchema(): object {
   const schemas = {
     Request: requestSchema(),
-    Reply: replySchema(),
-    GetReply: replySchema().extend({ messages: z.array(message), cursor: z.string().optional() }),
-    ListReply: listReplySchema(),
-    DeleteReply: replySchema().pick({ threadId: true }),
-    Chunk: chunkSchema(),
+    Reply: replySchema,
+    GetReply: replySchema.extend({ messages: z.array(message), cursor: z.string().optional() }),
+    ListReply: listReplySchema,
+    DeleteReply: replySchema.pick({ threadId: true }),
+    Chunk: chunkSchema,
   };
   const definitions = Object.entries(schemas).map(([name, schema]) => {
     // As input, a reply allows further fields, which clients must ignore.

@@ -5,10 +5,9 @@ import { invalidArgument } from '../common/errors.js';
 import { inTurn } from '../common/in-turn.js';
 import { serveClient, serveOwner } from '../durable/operations/serve.js';
 import { readOptions, type Settings, type ThreadOptions } from '../durable/settings.js';
-import { readThread } from '../durable/storage/repository.js';
 import { readJournal } from '../durable/storage/segments.js';
 import { runTask } from '../durable/worker/run-task.js';
-import { Visit } from '../durable/worker/worker.js';
+import { Worker } from '../durable/worker/worker.js';
 import type { Flow } from '../flows/flow.js';
 import type { Untyped } from '../tools/tool.js';
 import { onSignedInCall } from './callable.js';
@@ -103,8 +102,8 @@ export function onCallFlow(...args: [Flow] | [FlowOptions, Flow]): FlowCallable 
     runTask: (task) => withSettings((settings) => runTask(settings, task)),
     journal: (uid, threadId) =>
       withSettings(async (settings) => {
-        const visit = new Visit(settings, { uid });
-        return readJournal(visit, (await readThread(visit, threadId)).thread);
+        const { repository } = new Worker(settings, uid);
+        return readJournal(repository, (await repository.read(threadId)).thread);
       }),
   };
   return Object.assign(callable, { [FLOW_HANDLE]: handle });

@@ -44,6 +44,7 @@ export interface Flow<Input = Untyped, Output = Untyped> {
   (...args: FlowArguments<Input>): Promise<Output>;
   stream(...args: FlowArguments<Input>): { stream: AsyncIterable<Untyped>; output: Promise<Output> };
   readonly name: string;
+  /** @internal */
   readonly definition: FlowDefinition;
   /** Only a type, from which clients infer theirs. */
   readonly '~types'?: { input: Input; output: Output };

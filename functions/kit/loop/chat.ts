@@ -33,7 +33,7 @@ export function createChat(
   instance: Instance,
   { name, messages: opening = [], ...defaults }: ChatOptions = {},
 ): Chat {
-  const thread = name === undefined ? currentScope().journal.claimThread() : undefined;
+  const thread = name === undefined ? currentScope().steps.claimThread() : undefined;
   const preamble = toMessages(opening);
   let own: Message[] = thread ? [] : preamble;
   let sending = false;

@@ -34,12 +34,12 @@ export function generate(
   toStream?: (chunk: GenerateChunk) => void,
 ): Promise<GenerateResponse> {
   const outer = currentScope();
-  return outer.journal.group(generation.step, async (journalGroup) => {
+  return outer.steps.group(generation.step, async (runnerGroup) => {
     const { context, ...inherited } = defaults;
     const options = mergeOptions(inherited, await generation.resolveOptions());
     checkCounts(options);
     const { system, prompt, messages } = openingMessages(options);
-    const group = generation.inThread ? journalGroup : { ...journalGroup, note: () => {} };
+    const group = generation.inThread ? runnerGroup : { ...runnerGroup, note: () => {} };
     const toolbox = new Toolbox(registry, options);
     const loop = { options, registry, toolbox, group, messages, output: outputOf(options) };
 

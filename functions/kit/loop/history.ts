@@ -68,7 +68,7 @@ function answerInOrder(requests: ToolRequestPart[], replies: Message[]): Message
   const responses = replies.flatMap(toolResponsesOf);
   const matched = matchToRequests(requests, responses, (part) => part.toolResponse, strayResponse);
   const content = requests.map(({ toolRequest, metadata }, position): Part => {
-    const response = matched[position] ?? (metadata?.pendingResponse as ToolResponsePart | undefined);
+    const response = matched[position] ?? metadata?.pendingResponse;
     if (response) {
       if (response.toolResponse.ref === toolRequest.ref) return response;
       return { ...response, toolResponse: { ...response.toolResponse, ref: toolRequest.ref } };

@@ -1,3 +1,4 @@
+import type { Turn } from '../durable/format/results.js';
 import {
   type Message,
   type MessageMetadata,
@@ -8,7 +9,6 @@ import {
 } from '../messages/message.js';
 import type { Source } from '../messages/source.js';
 import type { Usage } from '../messages/usage.js';
-import type { Turn } from '../steps/step-runner.js';
 import type { Untyped } from '../tools/tool.js';
 import type { GenerateChunk } from './options.js';
 

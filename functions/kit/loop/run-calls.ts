@@ -5,22 +5,22 @@ import { toJson } from '../common/to-json.js';
 import {
   type Message,
   type Part,
+  type PauseMarks,
   type ToolRequest,
   type ToolRequestPart,
   type ToolResponsePart,
   toolRequestsOf,
 } from '../messages/message.js';
-import type { Call } from '../steps/call.js';
+import type { Call, CallResult } from '../steps/call.js';
 import { toResponsePart } from '../steps/outcome.js';
-import type { SettledCall } from '../steps/step-runner.js';
 import { toolAction } from '../tools/tool-action.js';
 import { describeCall, matchToRequests, withoutMarks } from './history.js';
 import type { Loop } from './loop.js';
 import type { Resume } from './options.js';
 
 /** A call's response, or its request marked as interrupted. */
-type Ending = ToolResponsePart | ToolRequestPart;
-type Ended = { ending: Ending; replayed?: boolean };
+type RoundPart = ToolResponsePart | ToolRequestPart;
+type SettledPart = { settledPart: RoundPart; replayed?: boolean };
 
 /** Runs the calls of the last message side by side. Returns whether all of them have a result. */
 export async function runCalls(loop: Loop): Promise<boolean> {
@@ -33,7 +33,7 @@ export async function resumeCalls(loop: Loop, resume: Resume): Promise<boolean> 
   const requests = toolRequestsOf(loop.messages.at(-1));
   const open = requests.filter((request) => !request.metadata?.pendingResponse);
   const given = [resume.respond ?? [], resume.restart ?? []].flat();
-  const callOf = (part: Ending): ToolRequest => part.toolResponse ?? part.toolRequest;
+  const callOf = (part: RoundPart): ToolRequest => part.toolResponse ?? part.toolRequest;
   const answers = matchToRequests(open, given, callOf, (part) =>
     invalidArgument(
       'invalid-resume',
@@ -52,12 +52,13 @@ export async function resumeCalls(loop: Loop, resume: Resume): Promise<boolean> 
 async function checkAnswer(
   loop: Loop,
   request: ToolRequestPart,
-  answer: Ending | undefined,
-): Promise<() => Ended | Promise<Ended>> {
+  answer: RoundPart | undefined,
+): Promise<() => SettledPart | Promise<SettledPart>> {
   const { toolRequest, metadata = {} } = request;
   const subject = describeCall(toolRequest);
   if (!answer) {
-    if (metadata.pendingResponse) return () => ({ ending: metadata.pendingResponse as ToolResponsePart });
+    const { pendingResponse } = metadata;
+    if (pendingResponse) return () => ({ settledPart: pendingResponse });
     throw invalidArgument(
       'invalid-resume',
       `${subject} is still open. Answer it in resume.respond or resume.restart.`,
@@ -74,7 +75,7 @@ async function checkAnswer(
     if ('problem' in accepted)
       throw invalidArgument('invalid-resume', `Invalid output for ${subject}: ${accepted.problem}.`);
     const response = toResponsePart(toolRequest, accepted.outcome);
-    return () => ({ ending: answer.metadata ? { ...response, metadata: answer.metadata } : response });
+    return () => ({ settledPart: answer.metadata ? { ...response, metadata: answer.metadata } : response });
   }
 
   const input = toJson(answer.toolRequest.input, 'The input');
@@ -86,8 +87,7 @@ async function checkAnswer(
   const resumed = toJson(answer.metadata?.resumed ?? true, 'The resumed metadata');
   // A plain approval is no answer to a question that the tool has yet to ask.
   const state = { cleared: {}, editedInput, resumed: isApproval && resumed === true ? undefined : resumed };
-  return () =>
-    settle(loop, request, { state, idempotencyKey: metadata.idempotencyKey as string | undefined });
+  return () => settle(loop, request, { state, idempotencyKey: metadata.idempotencyKey });
 }
 
 async function findAction(loop: Loop, { name, ref }: ToolRequest): ReturnType<Call['action']> {
@@ -99,7 +99,7 @@ async function findAction(loop: Loop, { name, ref }: ToolRequest): ReturnType<Ca
   return toolAction(tool.definition, { ref, context: loop.scope.context, middleware });
 }
 
-async function settle(loop: Loop, request: ToolRequestPart, restart?: Call['restart']): Promise<Ended> {
+async function settle(loop: Loop, request: ToolRequestPart, restart?: Call['restart']): Promise<SettledPart> {
   const { toolRequest } = request;
   const settled = await loop.group.call({
     kind: 'tool',
@@ -109,48 +109,51 @@ async function settle(loop: Loop, request: ToolRequestPart, restart?: Call['rest
     action: () => findAction(loop, toolRequest),
     scope: loop.scope,
     quiet: loop.options.quiet,
-    returnsQuestions: loop.options.onInterrupt === 'return',
+    returnsInterrupts: loop.options.onInterrupt === 'return',
     restart,
   });
-  const ending = settled.outcome
-    ? toResponsePart(toolRequest, settled.outcome)
-    : markInterrupted(request, settled);
-  return { ending, replayed: settled.replayed };
+  const settledPart =
+    settled.type === 'ended'
+      ? toResponsePart(toolRequest, settled.outcome)
+      : markInterrupted(request, settled);
+  return { settledPart, replayed: settled.replayed };
 }
 
 function markInterrupted(
   request: ToolRequestPart,
-  { question, idempotencyKey }: SettledCall,
+  { interrupt, idempotencyKey }: Extract<CallResult, { type: 'interrupted' }>,
 ): ToolRequestPart {
-  const marks = {
-    interrupt: question?.metadata ?? true,
-    interruptKind: question?.kind,
+  const marks: PauseMarks = {
+    interrupt: interrupt.metadata ?? true,
+    interruptKind: interrupt.kind,
     idempotencyKey,
-    ...(question?.fromTool && { started: true }),
-    ...(question?.editedInput !== undefined && { editedInput: question.editedInput }),
+    ...(interrupt.fromTool && { started: true }),
+    ...(interrupt.editedInput !== undefined && { editedInput: interrupt.editedInput }),
   };
   return { ...request, metadata: { ...request.metadata, ...marks } };
 }
 
 /** Results go to the model all together, so those beside an interrupt wait on their requests. */
-function closeRound({ messages, emit }: Loop, ended: Ended[]): boolean {
-  const endings = ended.map(({ ending }) => ending);
+function closeRound({ messages, emit }: Loop, settled: SettledPart[]): boolean {
+  const parts = settled.map(({ settledPart }) => settledPart);
   const message = messages.at(-1) as Message;
-  if (endings.every((ending) => ending.toolResponse)) {
+  if (parts.every((settledPart) => settledPart.toolResponse)) {
     messages[messages.length - 1] = withoutMarks(message);
     emit?.(
       'tool',
-      endings,
-      ended.every(({ replayed }) => replayed),
+      parts,
+      settled.every(({ replayed }) => replayed),
     );
-    messages.push({ role: 'tool', content: endings });
+    messages.push({ role: 'tool', content: parts });
     return true;
   }
   let position = 0;
   const content = withoutMarks(message).content.map((part): Part => {
-    const ending = part.toolRequest && endings[position++];
-    if (!ending) return part;
-    return ending.toolRequest ? ending : { ...part, metadata: { ...part.metadata, pendingResponse: ending } };
+    const settledPart = part.toolRequest && parts[position++];
+    if (!settledPart) return part;
+    return settledPart.toolRequest
+      ? settledPart
+      : { ...part, metadata: { ...part.metadata, pendingResponse: settledPart } };
   });
   messages[messages.length - 1] = { ...message, content };
   return false;

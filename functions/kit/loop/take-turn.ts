@@ -1,12 +1,13 @@
 import { failedPrecondition } from '../common/errors.js';
 import { randomId } from '../common/ids.js';
 import { toJson } from '../common/to-json.js';
+import type { Turn } from '../durable/format/results.js';
 import { type Message, type Part, toolRequestsOf } from '../messages/message.js';
 import { DEFAULT_HISTORY_TOKENS } from '../messages/tokens.js';
 import { addUsage, NO_USAGE } from '../messages/usage.js';
 import type { ModelRequest, ResolvedModel, ToolChoice } from '../models/model.js';
 import { currentScope, runInScope } from '../steps/scope.js';
-import type { ModelSlot, TextListener, Turn } from '../steps/step-runner.js';
+import type { ModelSlot, TextListener } from '../steps/step-runner.js';
 import { callModel } from './call-model.js';
 import { fitHistory } from './fit-history.js';
 import type { Loop } from './loop.js';
@@ -29,7 +30,7 @@ export async function takeTurn(loop: Loop, rules: TurnRules): Promise<Turn> {
   let replayed = true;
   const turn = await loop.group.model((slot) => {
     replayed = false;
-    return runInScope({ ...loop.scope, journal: currentScope().journal }, () => askModel(loop, rules, slot));
+    return runInScope({ ...loop.scope, steps: currentScope().steps }, () => askModel(loop, rules, slot));
   });
   if (replayed && turn.message) {
     loop.emit?.('model', turn.message.content, true);

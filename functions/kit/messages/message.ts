@@ -19,14 +19,26 @@ export interface MessageMetadata extends Metadata {
   searchSuggestions?: string;
 }
 
-export interface PartMetadata extends Metadata {
+/** What a paused round leaves on its requests, so that `resume` needs nothing but the messages. */
+export interface PauseMarks {
   /** On an interrupted request: what `ctx.interrupt` was given, or `true`. */
   // biome-ignore lint/suspicious/noExplicitAny: the tool's author knows its shape, and reads it directly
   interrupt?: any;
+  /** On an interrupted request: whether it needs an `approval` or an `input`. */
+  interruptKind?: string;
+  /** On an interrupted request: the key that it gets again when it is restarted. */
+  idempotencyKey?: string;
+  /** On an interrupted request: its tool ran as far as `ctx.interrupt`. */
+  started?: boolean;
+  /** On a request beside an interrupted one: its result, which waits for the rest of the round. */
+  pendingResponse?: ToolResponsePart;
+  /** The arguments that ran or will run, if someone changed them. */
+  editedInput?: Json;
+}
+
+export interface PartMetadata extends Metadata, PauseMarks {
   /** On a response: the call failed or was denied, and `output` is `{error: string}`. */
   isError?: boolean;
-  /** On a response: the arguments that really ran, if someone changed them. */
-  editedInput?: Json;
 }
 
 export interface Media {

@@ -43,7 +43,7 @@ export function createPrompts(host: PromptHost): Prompts {
         stream: (input?: unknown, options?: GenerateOptions) =>
           host.generateStream(step(options), () => render(input, options)),
         render: (input?: unknown, options?: GenerateOptions) =>
-          currentScope().journal.track(render(input, options)),
+          currentScope().steps.track(render(input, options)),
       },
     );
   }

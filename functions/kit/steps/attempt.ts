@@ -1,16 +1,15 @@
 import { RekindleError } from '../common/errors.js';
 import { logException } from '../common/log.js';
-import type { Attempt, Attempted } from './call.js';
+import type { Attempt, AttemptResult, CallResult } from './call.js';
 import type { Outcome } from './outcome.js';
 import { recordError, reviveError } from './recorded-error.js';
-import type { SettledCall } from './step-runner.js';
 
 /** What it means that a call's code threw. */
-export function afterThrow(name: string, error: unknown, { scope }: Attempt): Attempted {
-  if (scope.abortSignal.aborted) return { doubt: 'it was cut off' };
+export function afterThrow(name: string, error: unknown, { scope }: Attempt): AttemptResult {
+  if (scope.abortSignal.aborted) return { type: 'unknown', why: 'it was cut off' };
   if (!(error instanceof RekindleError)) logException('A call threw.', error, { tool: name });
-  else if (error.reason === 'outcome-unknown') return { doubt: error.message };
-  return { outcome: { error: recordError(error), thrown: true, original: { value: error } } };
+  else if (error.reason === 'outcome-unknown') return { type: 'unknown', why: error.message };
+  return { type: 'ended', outcome: { error: recordError(error), thrown: true, original: { value: error } } };
 }
 
 /** The effect has happened, so this is an outcome like any other, and must not invite a second run. */
@@ -22,14 +21,15 @@ export function unusableResult(name: string, error: unknown): Outcome {
 }
 
 /** Gives flow code the value or the error of a call that it made itself. */
-export function unwrap(name: string, { outcome, question }: SettledCall): unknown {
-  if (question) {
+export function unwrap(name: string, result: CallResult): unknown {
+  if (result.type === 'interrupted') {
     throw new RekindleError({
       status: 'FAILED_PRECONDITION',
       reason: 'interrupted',
-      message: `"${name}" needs ${question.kind}, and a direct call can pause only inside onCallFlow.`,
+      message: `"${name}" needs ${result.interrupt.kind}, and a direct call can pause only inside onCallFlow.`,
     });
   }
+  const { outcome } = result;
   if (outcome.error) throw outcome.original ? outcome.original.value : reviveError(outcome.error);
   if (outcome.original) return outcome.original.value;
   return outcome.content ? { output: outcome.output, content: outcome.content } : outcome.output;

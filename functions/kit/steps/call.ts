@@ -1,29 +1,20 @@
 import type { Json } from '../common/json.js';
+import type { InterruptRequest } from '../durable/format/results.js';
+import type { Approver } from '../protocol/index.js';
 import type { JsonSchema } from '../schema/schema.js';
 import type { Outcome } from './outcome.js';
 import type { Scope } from './scope.js';
 
-export type Approver = 'user' | 'server';
-export type InterruptKind = 'approval' | 'input' | 'uncertain';
+/** How far a call got: it ended, or it needs a person. */
+export type CallResult =
+  | { type: 'ended'; outcome: Outcome }
+  /** `idempotencyKey` lets the caller's own code restart the call. */
+  | { type: 'interrupted'; interrupt: InterruptRequest; idempotencyKey?: string };
 
-/** What a person must answer before a call can go on. */
-export interface Question {
-  kind: InterruptKind;
-  metadata?: Json;
-  /** The arguments that the question is about, if they are no longer the call's own. */
-  editedInput?: Json;
-  /** The tool ran as far as `ctx.interrupt`. */
-  fromTool?: boolean;
-  /** Why the last answer could not be used. */
-  problem?: string;
-}
+/** One run of a call's code has a third way to end: nobody knows whether it took effect. */
+export type AttemptResult = CallResult | { type: 'unknown'; why: string };
 
-export type Settled =
-  { outcome: Outcome; question?: undefined } | { question: Question; outcome?: undefined };
-
-/** `doubt` says why nobody knows whether the attempt took effect. */
-export type Attempted = Settled | { doubt: string };
-
+/** What one run of a call's code is given. */
 export interface Attempt {
   scope: Scope & { abortSignal: AbortSignal };
   idempotencyKey: string;
@@ -36,7 +27,7 @@ export interface ReadyCall {
   needsApproval(): Promise<boolean>;
   metadata(): Promise<Json | undefined>;
   /** Never rejects. Absent when the tool has no implementation. */
-  run?: (attempt: Attempt) => Promise<Attempted>;
+  run?: (attempt: Attempt) => Promise<AttemptResult>;
 }
 
 /** The code behind a call: a tool, or the function given to `ai.run`. */
@@ -55,12 +46,12 @@ export interface Action {
 export interface CallState {
   started?: boolean;
   /** The last attempt left no result; `idempotent` is what the tool claimed when it began. */
-  inDoubt?: { idempotent: boolean; rerunApproved?: boolean };
+  unconfirmed?: { idempotent: boolean; rerunApproved?: boolean };
   /** Someone let it run: this version of the tool, if there is a fingerprint. */
   cleared?: { fingerprint?: string };
   denied?: { reason?: string };
-  /** An output given in answer to `question`. */
-  given?: { output: Json; question: Question };
+  /** An output given in answer to `interrupt`. */
+  given?: { output: Json; interrupt: InterruptRequest };
   editedInput?: Json;
   resumed?: Json;
 }
@@ -77,8 +68,8 @@ export interface Call {
   readonly scope: Scope;
   /** Keep it out of the client's stream. */
   readonly quiet?: boolean;
-  /** Hand questions back to the caller, where the journal would suspend the run. */
-  readonly returnsQuestions?: boolean;
+  /** Hand interrupts back to the caller, where a durable run would pause. */
+  readonly returnsInterrupts?: boolean;
   /** Set when the caller's own code restarts a call that was handed back. */
   readonly restart?: { state: CallState; idempotencyKey?: string };
 }

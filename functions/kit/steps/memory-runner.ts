@@ -2,10 +2,10 @@ import { linkAbort, untilAborted } from '../common/abort.js';
 import { sleep, systemClock } from '../common/clock.js';
 import { aborted } from '../common/errors.js';
 import { randomId } from '../common/ids.js';
-import type { Attempted, Call } from './call.js';
+import type { AttemptResult, Call } from './call.js';
 import { unconfirmed } from './outcome.js';
 import { planCall } from './plan-call.js';
-import type { Journal, ModelSlot, SettledCall } from './step-runner.js';
+import type { ModelSlot, SettledCall, StepRunner } from './step-runner.js';
 
 const slot: ModelSlot = {
   timeLeft: () => Number.POSITIVE_INFINITY,
@@ -13,8 +13,8 @@ const slot: ModelSlot = {
   spend: () => {},
 };
 
-/** Outside `onCallFlow` nothing is recorded, and a question comes back to the caller. */
-export const memoryJournal: Journal = {
+/** Outside `onCallFlow` nothing is recorded, and an interrupt comes back to the caller. */
+export const memoryRunner: StepRunner = {
   durable: false,
   group: (_name, body) =>
     body({
@@ -33,7 +33,7 @@ async function call(call: Call): Promise<SettledCall> {
   const { state = {}, idempotencyKey = randomId() } = call.restart ?? {};
   const { editedInput, resumed } = state;
   const plan = await planCall(call, state);
-  if (!plan.run) return { ...plan, idempotencyKey };
+  if (plan.type !== 'run') return plan.type === 'ended' ? plan : { ...plan, idempotencyKey };
 
   const callerSignal = call.scope.abortSignal;
   if (callerSignal?.aborted) throw aborted(callerSignal);
@@ -47,12 +47,13 @@ async function call(call: Call): Promise<SettledCall> {
 
   const running = plan.run({ scope: { ...call.scope, abortSignal: signal }, idempotencyKey, resumed });
   const attempted = await untilAborted(running, signal).catch(
-    (): Attempted => ({ doubt: callerSignal?.aborted ? 'it was aborted' : timedOut }),
+    (): AttemptResult => ({ type: 'unknown', why: callerSignal?.aborted ? 'it was aborted' : timedOut }),
   );
   stopTimer?.();
   release();
 
-  if ('doubt' in attempted) return { outcome: { ...unconfirmed(attempted.doubt), editedInput } };
-  if (attempted.outcome) return { outcome: { ...attempted.outcome, editedInput } };
-  return { question: { ...attempted.question, editedInput }, idempotencyKey };
+  if (attempted.type === 'interrupted')
+    return { type: 'interrupted', interrupt: { ...attempted.interrupt, editedInput }, idempotencyKey };
+  const outcome = attempted.type === 'ended' ? attempted.outcome : unconfirmed(attempted.why);
+  return { type: 'ended', outcome: { ...outcome, editedInput } };
 }

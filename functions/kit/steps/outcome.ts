@@ -1,15 +1,8 @@
-import type { Json } from '../common/json.js';
-import type { Part, ToolRequest, ToolResponsePart } from '../messages/message.js';
-import type { RecordedError } from './recorded-error.js';
+import type { RecordedOutcome } from '../durable/format/results.js';
+import type { ToolRequest, ToolResponsePart } from '../messages/message.js';
 
 /** How a call ended. */
-export interface Outcome {
-  output?: Json;
-  content?: Part[];
-  error?: RecordedError;
-  /** The error came out of the call's own code, which may have done some of its work first. */
-  thrown?: boolean;
-  editedInput?: Json;
+export interface Outcome extends RecordedOutcome {
   /** The very value returned or thrown. Never recorded, so only an in-memory caller gets it. */
   original?: { value: unknown };
 }

@@ -1,16 +1,17 @@
 import { digest } from '../common/ids.js';
 import { logException } from '../common/log.js';
-import type { Action, Call, CallState, Question, ReadyCall, Settled } from './call.js';
+import type { InterruptRequest } from '../durable/format/results.js';
+import type { Action, Call, CallResult, CallState, ReadyCall } from './call.js';
 import { denied, type Outcome, unconfirmed } from './outcome.js';
 import { recordError } from './recorded-error.js';
 
-export type Plan = (Settled & { run?: undefined }) | { run: NonNullable<ReadyCall['run']>; action: Action };
+export type Plan = CallResult | { type: 'run'; run: NonNullable<ReadyCall['run']>; action: Action };
 
 /** Decides what happens to a call next: it ends, it asks, or it runs. Causes no effect itself. */
 export async function planCall(call: Call, state: CallState): Promise<Plan> {
   if (state.denied) {
     const { reason } = state.denied;
-    return { outcome: state.inDoubt ? unconfirmed(reason ?? 'it was not run again') : denied(reason) };
+    return end(state.unconfirmed ? unconfirmed(reason ?? 'it was not run again') : denied(reason));
   }
   try {
     return await planUndenied(call, state);
@@ -21,29 +22,29 @@ export async function planCall(call: Call, state: CallState): Promise<Plan> {
 }
 
 async function planUndenied(call: Call, state: CallState): Promise<Plan> {
-  const { editedInput, given, cleared, inDoubt } = state;
-  const ask = (question: Question): Plan => ({ question: { editedInput, ...question } });
+  const { editedInput, given, cleared, unconfirmed: lastAttempt } = state;
+  const ask = (interrupt: InterruptRequest): Plan => ({
+    type: 'interrupted',
+    interrupt: { editedInput, ...interrupt },
+  });
 
   const action = await call.action();
-  if ('missing' in action)
-    return given ? { outcome: { output: given.output } } : refuse(state, action.missing);
+  if ('missing' in action) return given ? end({ output: given.output }) : refuse(state, action.missing);
 
   if (given) {
     const accepted = await action.accept(given.output);
-    return 'problem' in accepted ? ask({ ...given.question, problem: accepted.problem }) : accepted;
+    return 'problem' in accepted
+      ? ask({ ...given.interrupt, problem: accepted.problem })
+      : end(accepted.outcome);
   }
 
   const ready = await action.prepare(editedInput === undefined ? call.input : editedInput);
   if ('problem' in ready) {
     if (editedInput === undefined || state.started) return refuse(state, badArguments(call, ready.problem));
-    // The person's edit is at fault, not the model: ask again, about the model's own arguments.
-    const again = await planUndenied(call, { cleared: { fingerprint: '' } });
-    return 'question' in again && again.question
-      ? { question: { ...again.question, problem: ready.problem } }
-      : again;
+    return askAboutOwnArguments(call, action, ready.problem);
   }
 
-  if (inDoubt && !inDoubt.rerunApproved && !(inDoubt.idempotent && action.idempotent)) {
+  if (lastAttempt && !lastAttempt.rerunApproved && !(lastAttempt.idempotent && action.idempotent)) {
     return ask({ kind: 'uncertain', metadata: await ready.metadata() });
   }
   const mustAsk = cleared
@@ -51,7 +52,15 @@ async function planUndenied(call: Call, state: CallState): Promise<Plan> {
     : await ready.needsApproval();
   if (mustAsk) return ask({ kind: 'approval', metadata: await ready.metadata() });
 
-  return ready.run ? { run: ready.run, action } : ask({ kind: 'input', metadata: await ready.metadata() });
+  if (!ready.run) return ask({ kind: 'input', metadata: await ready.metadata() });
+  return { type: 'run', run: ready.run, action };
+}
+
+/** The person's edit is at fault, not the model, so they are asked again about the model's own arguments. */
+async function askAboutOwnArguments(call: Call, action: Action, problem: string): Promise<Plan> {
+  const ready = await action.prepare(call.input);
+  if ('problem' in ready) return end(badArguments(call, ready.problem));
+  return { type: 'interrupted', interrupt: { kind: 'approval', metadata: await ready.metadata(), problem } };
 }
 
 /** What an approval covers. Flow code may compute other arguments on a replay, so they are part of it. */
@@ -61,9 +70,11 @@ export function fingerprintOf(call: Call, action: Action): string {
 
 /** "It was not run" would be untrue of a call that was. */
 function refuse(state: CallState, outcome: Outcome): Plan {
-  return {
-    outcome: state.started ? unconfirmed('it was started, and the tool has since changed or gone') : outcome,
-  };
+  return end(state.started ? unconfirmed('it was started, and the tool has since changed or gone') : outcome);
+}
+
+function end(outcome: Outcome): Plan {
+  return { type: 'ended', outcome };
 }
 
 function badArguments(call: Call, problem: string): Outcome {

@@ -1,10 +1,5 @@
-import { RekindleError, type RekindleErrorOptions } from '../common/errors.js';
-import type { Json } from '../common/json.js';
-
-/** An error as JSON, so that a replay can throw it again. */
-export type RecordedError =
-  | ({ name?: undefined; reason: string } & Omit<RekindleErrorOptions, 'cause'>)
-  | { name: string; reason?: undefined; message: string; fields: Record<string, Json> };
+import { RekindleError } from '../common/errors.js';
+import type { RecordedError } from '../durable/format/results.js';
 
 const MAX_MESSAGE_LENGTH = 20_000;
 

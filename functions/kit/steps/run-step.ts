@@ -1,6 +1,6 @@
 import { toJson } from '../common/to-json.js';
 import { afterThrow, unusableResult, unwrap } from './attempt.js';
-import type { Action, Attempt, Attempted } from './call.js';
+import type { Action, Attempt, AttemptResult } from './call.js';
 import { currentScope, runInScope } from './scope.js';
 
 export interface RunOptions {
@@ -16,7 +16,7 @@ export type RunFunction<T> = (step: { idempotencyKey: string; abortSignal: Abort
 export async function runStep<T>(name: string, fn: RunFunction<T>, options: RunOptions = {}): Promise<T> {
   const scope = currentScope();
 
-  async function run(attempt: Attempt): Promise<Attempted> {
+  async function run(attempt: Attempt): Promise<AttemptResult> {
     const { idempotencyKey, scope: inner } = attempt;
     let value: T;
     try {
@@ -24,11 +24,12 @@ export async function runStep<T>(name: string, fn: RunFunction<T>, options: RunO
     } catch (error) {
       return afterThrow(name, error, attempt);
     }
-    if (!scope.journal.durable || value === undefined) return { outcome: { original: { value } } };
+    if (!scope.steps.durable || value === undefined)
+      return { type: 'ended', outcome: { original: { value } } };
     try {
-      return { outcome: { output: toJson(value, 'It', attempt.maxResultBytes) } };
+      return { type: 'ended', outcome: { output: toJson(value, 'It', attempt.maxResultBytes) } };
     } catch (error) {
-      return { outcome: unusableResult(name, error) };
+      return { type: 'ended', outcome: unusableResult(name, error) };
     }
   }
 
@@ -43,6 +44,6 @@ export async function runStep<T>(name: string, fn: RunFunction<T>, options: RunO
   };
   return unwrap(
     name,
-    await scope.journal.call({ kind: 'run', name, input: null, action: async () => action, scope }),
+    await scope.steps.call({ kind: 'run', name, input: null, action: async () => action, scope }),
   ) as T;
 }

@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { linkAbort } from '../common/abort.js';
-import { memoryJournal } from './memory-runner.js';
-import type { Journal } from './step-runner.js';
+import { memoryRunner } from './memory-runner.js';
+import type { StepRunner } from './step-runner.js';
 
 export interface Auth {
   uid: string;
@@ -18,12 +18,12 @@ export interface Context {
 
 /** What code inherits from whoever called it. */
 export interface Scope {
-  readonly journal: Journal;
+  readonly steps: StepRunner;
   readonly context: Context;
   readonly abortSignal?: AbortSignal;
 }
 
-const OUTERMOST: Scope = { journal: memoryJournal, context: Object.freeze({}) };
+const OUTERMOST: Scope = { steps: memoryRunner, context: Object.freeze({}) };
 const scopes = new AsyncLocalStorage<Scope>();
 
 export function currentScope(): Scope {
@@ -45,7 +45,7 @@ export async function withCallOptions<T>(
   if (!options.abortSignal) return body({ ...scope, context });
   const { signal, release } = linkAbort(scope.abortSignal, options.abortSignal);
   try {
-    return await body({ journal: scope.journal, context, abortSignal: signal });
+    return await body({ steps: scope.steps, context, abortSignal: signal });
   } finally {
     release();
   }

@@ -1,17 +1,7 @@
+import type { Turn } from '../durable/format/results.js';
 import type { Message } from '../messages/message.js';
 import type { Usage } from '../messages/usage.js';
-import type { Call, Settled } from './call.js';
-
-/** One answer of the model. */
-export interface Turn {
-  /** Absent when the model said nothing. */
-  message?: Message;
-  finishReason: 'stop' | 'length' | 'max-turns' | 'other' | 'unknown';
-  finishMessage?: string;
-  usage: Usage;
-  model: string;
-  modelVersion?: string;
-}
+import type { Call, CallResult } from './call.js';
 
 /** Where a run's streamed text goes. */
 export interface TextListener {
@@ -20,7 +10,7 @@ export interface TextListener {
   reset(): void;
 }
 
-/** What the journal lends to a model call that really happens. */
+/** What the runner lends to a model call that really happens. */
 export interface ModelSlot {
   readonly abortSignal?: AbortSignal;
   /** Set when no later worker would make the call again, so it must end within `timeLeft`. */
@@ -49,7 +39,8 @@ export interface Group {
   readonly refs: Set<string>;
 }
 
-export type SettledCall = Settled & { idempotencyKey?: string; replayed?: boolean };
+/** `replayed` if the result came from the journal, and nothing ran. */
+export type SettledCall = CallResult & { replayed?: boolean };
 
 /** The thread's history as it stood when the run began. */
 export interface ThreadHistory {
@@ -59,8 +50,8 @@ export interface ThreadHistory {
   load(tokens: number): Promise<void>;
 }
 
-/** Where steps are reported. In memory they just run; inside `onCallFlow` they are recorded and replayed. */
-export interface Journal {
+/** The port that steps are handed to. In memory they just run; inside `onCallFlow` they are recorded and replayed. */
+export interface StepRunner {
   readonly durable: boolean;
   group<T>(name: GroupName, body: (group: Group) => Promise<T>): Promise<T>;
   call(call: Call): Promise<SettledCall>;

@@ -60,7 +60,7 @@ export function createTool(config: ToolConfig, run: ToolFunction | undefined, de
       const action = toolAction(definition, { context: scope.context });
       return unwrap(
         name,
-        await scope.journal.call({ kind: 'tool', name, input, action: async () => action, scope }),
+        await scope.steps.call({ kind: 'tool', name, input, action: async () => action, scope }),
       );
     });
   Object.defineProperty(call, 'name', { value: name });

@@ -6,8 +6,8 @@ import { markFailed, traced } from '../common/trace.js';
 import type { Part } from '../messages/message.js';
 import type { Checked } from '../schema/schema.js';
 import { afterThrow, unusableResult } from '../steps/attempt.js';
-import type { Action, Attempt, Attempted, ReadyCall } from '../steps/call.js';
-import { memoryJournal } from '../steps/memory-runner.js';
+import type { Action, Attempt, AttemptResult, ReadyCall } from '../steps/call.js';
+import { memoryRunner } from '../steps/memory-runner.js';
 import type { Outcome } from '../steps/outcome.js';
 import { type Context, runInScope } from '../steps/scope.js';
 import type { MultipartResult, ToolContext, ToolDefinition, ToolFunction } from './tool.js';
@@ -78,7 +78,7 @@ function readyCall(tool: ToolDefinition, site: CallSite, input: unknown): ReadyC
   const { approval, requestMetadata, name } = tool.config;
   const { context, ref } = site;
   // These are asked once and never replayed, so steps inside them must not be recorded.
-  const unrecorded = <T>(body: () => T): T => runInScope({ journal: memoryJournal, context }, body);
+  const unrecorded = <T>(body: () => T): T => runInScope({ steps: memoryRunner, context }, body);
   const fn = tool.run;
   const attributes = { 'gen_ai.tool.name': name, 'gen_ai.tool.call.id': ref, 'gen_ai.tool.type': 'function' };
   return {
@@ -98,8 +98,9 @@ function readyCall(tool: ToolDefinition, site: CallSite, input: unknown): ReadyC
       ((attempt) =>
         traced('execute_tool', name, attributes, async (span) => {
           const attempted = await runTool(tool, fn, site, input, attempt);
-          if ('doubt' in attempted) markFailed(span, 'outcome-unknown');
-          else if (attempted.outcome?.error) markFailed(span, attempted.outcome.error.reason);
+          if (attempted.type === 'unknown') markFailed(span, 'outcome-unknown');
+          else if (attempted.type === 'ended' && attempted.outcome.error)
+            markFailed(span, attempted.outcome.error.reason);
           return attempted;
         })),
   };
@@ -111,7 +112,7 @@ async function runTool(
   { ref, middleware = [] }: CallSite,
   input: unknown,
   attempt: Attempt,
-): Promise<Attempted> {
+): Promise<AttemptResult> {
   const { name } = tool.config;
   const { scope, idempotencyKey, resumed } = attempt;
   let asked: { metadata?: Json } | undefined;
@@ -136,13 +137,13 @@ async function runTool(
     value = await runInScope(scope, () => invoke({ name, ref, input, context: scope.context }));
   } catch (error) {
     return asked
-      ? { question: { kind: 'input', fromTool: true, ...asked } }
+      ? { type: 'interrupted', interrupt: { kind: 'input', fromTool: true, ...asked } }
       : afterThrow(name, error, attempt);
   }
   const outcome = await toOutcome(tool, value, attempt.maxResultBytes).catch((error) =>
     unusableResult(name, error),
   );
-  return { outcome };
+  return { type: 'ended', outcome };
 }
 
 async function toOutcome(

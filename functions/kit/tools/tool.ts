@@ -1,6 +1,6 @@
 import type { Part, ToolRequestPart, ToolResponsePart } from '../messages/message.js';
+import type { Approver } from '../protocol/index.js';
 import type { JsonSchema, OutputOf, Schema, TypedSchema } from '../schema/schema.js';
-import type { Approver } from '../steps/call.js';
 import type { Context } from '../steps/scope.js';
 
 /** Without a typed schema the compiler cannot know the shape, so the author's own annotation decides. */

@@ -107,9 +107,9 @@ export function createUserTools(
     kinds: policy.kinds,
     [ADMIT_REQUEST]: (uid, cost) => admit(accountOf(uid), cost),
     load(uid) {
-      const { context, journal } = currentScope();
+      const { context, steps } = currentScope();
       const loading = import('./documents/load.js');
-      return journal.track(loading.then(({ loadTools }) => loadTools(accountOf(uid ?? context.auth?.uid))));
+      return steps.track(loading.then(({ loadTools }) => loadTools(accountOf(uid ?? context.auth?.uid))));
     },
     put: async (uid, given, tool, how) =>
       changing(uid, parseName(given), async (account, name) =>

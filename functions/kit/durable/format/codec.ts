@@ -1,16 +1,40 @@
 import { failedPrecondition } from '../../common/errors.js';
+import type { Budget } from './budget.js';
+import type { Entry } from './journal.js';
+import type { Head, PastRun } from './thread.js';
 
-/** The version of everything in thread.ts, flows/entry.ts and budget.ts. Every payload carries it. */
+/** The version of every type in this folder. Each payload carries it. */
 export const FORMAT = 1;
 
-export function encode(data: unknown): string {
+/** What each kind of document holds. */
+export interface Documents {
+  head: Head;
+  journal: Entry[];
+  past: PastRun[];
+  budget: Budget;
+}
+
+/** For each kind of document, the step from each format to the next, by the format that it starts from. */
+const MIGRATIONS: { [Kind in keyof Documents]: Record<number, (data: Documents[Kind]) => Documents[Kind]> } =
+  {
+    head: {},
+    journal: {},
+    past: {},
+    budget: {},
+  };
+
+/** The payload that stores `data` in the current format. */
+export function encode<Kind extends keyof Documents>(_kind: Kind, data: Documents[Kind]): string {
   return JSON.stringify({ format: FORMAT, data });
 }
 
-/** Payloads of earlier formats are migrated here. */
-export function decode<T>(payload: string): T {
-  const { format, data } = JSON.parse(payload) as { format: number; data: T };
-  if (format === FORMAT) return data;
-  const message = `This was stored in format ${format}, and this version of Rekindle reads format ${FORMAT}. Upgrade it.`;
-  throw failedPrecondition('newer-format', message);
+/** Reads a payload of this or any earlier format. */
+export function decode<Kind extends keyof Documents>(kind: Kind, payload: string): Documents[Kind] {
+  let { format, data } = JSON.parse(payload) as { format: number; data: Documents[Kind] };
+  if (!(format <= FORMAT)) {
+    const message = `This was stored in format ${format}, and this version of Rekindle reads format ${FORMAT}. Upgrade it.`;
+    throw failedPrecondition('newer-format', message);
+  }
+  for (; format < FORMAT; format++) data = MIGRATIONS[kind][format]?.(data) ?? data;
+  return data;
 }

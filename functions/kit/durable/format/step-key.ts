@@ -37,7 +37,7 @@ export function outerStepOf(key: string): string {
 }
 
 /** The call whose code made this step; empty for the flow's own code. */
-export function bodyOf(key: string): string {
+export function scopeOf(key: string): string {
   return parentOf(outerStepOf(key));
 }
 

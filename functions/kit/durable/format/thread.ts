@@ -1,11 +1,9 @@
 import type { Json } from '../../common/json.js';
 import type { Message } from '../../messages/message.js';
 import type { Usage } from '../../messages/usage.js';
-import type { RunError, RunStatus } from '../../protocol/index.js';
-import type { Asking } from '../replay/open-step.js';
+import type { Approver, RunError, RunStatus } from '../../protocol/index.js';
 import type { Entry } from './journal.js';
-
-// These shapes are stored: changing one means a new format version and a migration in format.ts.
+import type { InterruptRequest } from './results.js';
 
 /** A list whose older items are sealed in numbered segments, so that the head stays small. */
 export interface Log<T> {
@@ -15,11 +13,13 @@ export interface Log<T> {
   size: number;
 }
 
+/** Whom a run works for. */
 export interface Caller {
   auth: { uid: string; token?: Record<string, unknown> };
   app?: { appId: string };
 }
 
+/** The right to advance a run, which one worker holds at a time. */
 export interface Lease {
   worker: string;
   /** Rises with every claim, so that a worker that was replaced can commit nothing. */
@@ -31,9 +31,21 @@ export interface Lease {
   released: boolean;
 }
 
-export interface OpenInterrupt extends Asking {
+/** An interrupt that waits for its answer. */
+export interface OpenInterrupt {
   id: string;
   expiresAt: number;
+  /** The step that raised it. */
+  key: string;
+  question: InterruptRequest;
+  approver: Approver;
+  tool: string;
+  ref?: string;
+  input: Json;
+  /** The JSON Schema that the answer's `input` (to an approval) or `output` must match. */
+  schema?: Record<string, unknown>;
+  /** An end user wrote that schema. */
+  untrusted?: boolean;
 }
 
 /** What a reply needs of any run. */
@@ -48,6 +60,7 @@ export interface RunSummary {
   answers: Record<string, string | null>;
 }
 
+/** One input to a flow, and all that came of it so far. */
 export interface Run extends RunSummary {
   /** As of the user's last call. */
   caller: Caller;
@@ -58,10 +71,11 @@ export interface Run extends RunSummary {
   lease: Lease;
   /** Takeovers since a step last ended. */
   takeovers: number;
-  /** The user's detached tokens when the run began. */
+  /** The user's orphaned tokens when the run began. */
   detached?: { tokens: number; readAt: number };
 }
 
+/** A run that has joined the history. */
 export interface PastRun extends RunSummary {
   messages: Message[];
 }
@@ -74,7 +88,7 @@ export interface RequestRecord {
 }
 
 /** A hook that is owed a call. */
-export interface Notice {
+export interface HookCall {
   key: string;
   runId: string;
   /** An interrupt's id, or how the run finished. */
@@ -85,6 +99,7 @@ export interface Notice {
   failures: number;
 }
 
+/** One user's conversation with one flow. */
 export interface Thread {
   id: string;
   flow: string;
@@ -101,26 +116,8 @@ export interface Thread {
   /** Estimated tokens in each of the newest sealed segments of `past`, so that one read fetches all that a chat needs. */
   pastTokens: number[];
   run: Run;
-  notices: Notice[];
+  notices: HookCall[];
 }
 
-export function emptyLog<T>(): Log<T> {
-  return { sealed: 0, tail: [], size: 0 };
-}
-
-export function append<T>(log: Log<T>, items: T[]): Log<T> {
-  if (items.length === 0) return log;
-  return { sealed: log.sealed, tail: [...log.tail, ...items], size: log.size + JSON.stringify(items).length };
-}
-
-/** The number at the front of a run's or an interrupt's id; NaN if there is none. */
-export function runNumberOf(id: string): number {
-  return Number(/^(\d+)-/.exec(id)?.[1]);
-}
-
-export const DAY_MS = 86_400_000;
-
-/** Days are UTC. */
-export function dayOf(time: number): number {
-  return Math.floor(time / DAY_MS);
-}
+/** What stands at an id among a user's threads: a thread, a request's alias, or the mark of a delete. */
+export type Head = { thread?: Thread; alias?: RequestRecord; deleting?: { flow: string } };

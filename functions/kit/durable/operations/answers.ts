@@ -3,33 +3,35 @@ import { digest } from '../../common/ids.js';
 import { toJson } from '../../common/to-json.js';
 import type { Answer } from '../../protocol/index.js';
 import { toSchema } from '../../schema/schema.js';
-import type { RecordedAnswer } from '../format/journal.js';
-import { type OpenInterrupt, runNumberOf, type Thread } from '../format/thread.js';
-import { answer } from '../state/transitions.js';
+import { runNumberOf } from '../format/ids.js';
+import type { RecordedAnswer } from '../format/results.js';
+import type { OpenInterrupt, Thread } from '../format/thread.js';
+import { answer } from '../state/run.js';
+import { withRun } from '../state/thread.js';
 import { findRun } from '../storage/segments.js';
-import type { Visit } from '../worker/worker.js';
+import type { Worker } from '../worker/worker.js';
+import type { RequestContext } from './request.js';
 
 /** Records `answers`, or throws and records none. A repeated answer changes nothing. */
-export async function applyAnswers(visit: Visit, thread: Thread, answers: Answer[]): Promise<Thread> {
+export async function applyAnswers(
+  { worker, caller }: RequestContext,
+  thread: Thread,
+  answers: Answer[],
+): Promise<Thread> {
   let answered = thread;
   for (const given of answers) {
-    const recorded = toRecorded(given, visit.settings.limits.maxResultBytes);
+    const recorded = toRecorded(given, worker.settings.limits.maxResultBytes);
     // Two denials agree, whatever their reasons.
     const summary = digest(recorded.type === 'deny' ? 'deny' : recorded);
     const interrupt = answered.run.interrupts.find(({ id }) => id === given.id);
     if (!interrupt) {
-      await requireRepeat(visit, answered, given.id, summary);
+      await requireRepeat(worker, answered, given.id, summary);
       continue;
     }
-    await checkFits(interrupt, recorded, visit.caller === undefined);
+    await checkFits(interrupt, recorded, caller === undefined);
     const isUnedited = recorded.type === 'approve' && digest(recorded.input) === digest(interrupt.input);
-    answered = answer(
-      answered,
-      interrupt,
-      isUnedited ? { ...recorded, input: undefined } : recorded,
-      summary,
-      visit.now,
-    );
+    const stored = isUnedited ? { ...recorded, input: undefined } : recorded;
+    answered = withRun(answered, answer(answered.run, interrupt, stored, summary, worker.now));
   }
   return answered;
 }
@@ -49,8 +51,8 @@ function toRecorded(
   throw invalidArgument('invalid-answer', `The answer to ${id} needs either \`approve\` or \`output\`.`);
 }
 
-async function requireRepeat(visit: Visit, thread: Thread, id: string, summary: string): Promise<void> {
-  const { answers = {} } = (await findRun(visit, thread, runNumberOf(id))) ?? {};
+async function requireRepeat(worker: Worker, thread: Thread, id: string, summary: string): Promise<void> {
+  const { answers = {} } = (await findRun(worker.repository, thread, runNumberOf(id))) ?? {};
   if (!Object.hasOwn(answers, id))
     throw invalidArgument('unknown-interrupt', `This thread has no interrupt ${id}.`);
   if (answers[id] === null) {

@@ -1,18 +1,23 @@
 import { encode } from '../format/codec.js';
-import { dayOf } from '../format/thread.js';
-import { type Head, noSuchThread, readHead } from '../storage/repository.js';
+import type { Head } from '../format/thread.js';
+import { spentToday } from '../state/thread.js';
+import { noSuchThread } from '../storage/repository.js';
 import type { Version } from '../storage/store.js';
-import { detachTokens } from '../worker/budget.js';
-import type { Visit } from '../worker/worker.js';
+import { orphanTokens } from '../worker/budget.js';
+import type { Worker } from '../worker/worker.js';
+import type { RequestContext } from './request.js';
 
-export async function deleteThread(visit: Visit, threadId: string): Promise<{ threadId: string }> {
+export async function deleteThread(
+  { worker }: RequestContext,
+  threadId: string,
+): Promise<{ threadId: string }> {
   let wasFound = false;
-  return visit.persist(async () => {
-    const head = await readHead(visit, threadId);
-    const isThisFlows = head && (head.thread ?? head.deleting)?.flow === visit.settings.flow.name;
+  return worker.repository.withRetries(async () => {
+    const head = await worker.repository.readHead(threadId);
+    const isThisFlows = head && (head.thread ?? head.deleting)?.flow === worker.settings.flow.name;
     if (!isThisFlows && !wasFound) throw noSuchThread();
     wasFound = true;
-    return !isThisFlows || (await removeHead(visit, threadId, head)) ? { threadId } : undefined;
+    return !isThisFlows || (await removeHead(worker, threadId, head)) ? { threadId } : undefined;
   });
 }
 
@@ -21,22 +26,22 @@ export async function deleteThread(visit: Visit, threadId: string): Promise<{ th
  * leaves a delete that can be repeated. False if the head changed meanwhile.
  */
 export async function removeHead(
-  visit: Visit,
+  worker: Worker,
   id: string,
   head: Head & { version: Version },
 ): Promise<boolean> {
-  const { store } = visit.settings;
+  const { store } = worker.settings;
   let { version } = head;
   if (head.thread) {
-    const { flow, spent, keptUntil } = head.thread;
-    const document = { payload: encode({ deleting: { flow } } satisfies Head), expiresAt: keptUntil };
-    const marked = await store.commit(visit.uid, {
+    const { flow, keptUntil } = head.thread;
+    const document = { payload: encode('head', { deleting: { flow } }), expiresAt: keptUntil };
+    const marked = await store.commit(worker.uid, {
       head: { threadId: id, document, version, segments: [], keptUntil },
-      budget: await detachTokens(visit, spent.day === dayOf(visit.now) ? spent.tokens : 0),
+      budget: await orphanTokens(worker, spentToday(head.thread, worker.now)),
     });
     if (!marked) return false;
     version = marked.version;
   }
-  await store.remove(visit.uid, id, version);
+  await store.remove(worker.uid, id, version);
   return true;
 }

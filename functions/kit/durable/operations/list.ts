@@ -1,16 +1,19 @@
 import { invalidArgument } from '../../common/errors.js';
 import type { ListReply, RequestOf } from '../../protocol/index.js';
 import type { ListQuery } from '../storage/store.js';
-import type { Visit } from '../worker/worker.js';
+import type { RequestContext } from './request.js';
 
 const THREADS_PER_PAGE = 50;
 
-export async function list(visit: Visit, { status, cursor }: RequestOf<'list'>): Promise<ListReply> {
-  const { store, flow } = visit.settings;
+export async function list(
+  { worker }: RequestContext,
+  { status, cursor }: RequestOf<'list'>,
+): Promise<ListReply> {
+  const { store, flow } = worker.settings;
   const query = { flow: flow.name, status, after: parseCursor(cursor), limit: THREADS_PER_PAGE + 1 };
-  const found = await visit.persist(() => store.list(visit.uid, query));
+  const found = await worker.repository.withRetries(() => store.list(worker.uid, query));
   // Threads expire in the order of this list, so an expired one ends it.
-  const live = found.filter(({ expiresAt }) => expiresAt > visit.now);
+  const live = found.filter(({ expiresAt }) => expiresAt > worker.now);
   const page = live.slice(0, THREADS_PER_PAGE);
   const last = live.length > page.length ? page.at(-1) : undefined;
   return {

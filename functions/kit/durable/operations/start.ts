@@ -3,16 +3,20 @@ import { digest, randomId } from '../../common/ids.js';
 import type { Json } from '../../common/json.js';
 import { toJson } from '../../common/to-json.js';
 import type { Reply, RequestOf } from '../../protocol/index.js';
-import { type Caller, type RequestRecord, runNumberOf } from '../format/thread.js';
-import { isOver, isWorking, newRun, newThread, release, supersede } from '../state/transitions.js';
+import { runNumberOf } from '../format/ids.js';
+import type { Caller, RequestRecord } from '../format/thread.js';
+import { decideStart } from '../state/decisions.js';
+import { newRun, release } from '../state/run.js';
+import { newThread, supersede, withRun } from '../state/thread.js';
 import { currentMessages, openHistory } from '../storage/history.js';
-import { commitThread, findThread, readHead, readThread, type Snapshot } from '../storage/repository.js';
+import type { Snapshot } from '../storage/repository.js';
 import { findRun } from '../storage/segments.js';
 import { admitStart } from '../worker/budget.js';
-import type { HeadStart } from '../worker/work.js';
-import type { Visit } from '../worker/worker.js';
+import type { Preloaded } from '../worker/work.js';
+import type { Worker } from '../worker/worker.js';
 import { removeHead } from './delete.js';
 import { follow, leaveToTask } from './follow.js';
+import type { RequestContext } from './request.js';
 
 /** Above this it is cheaper to look for a repeat than to let the commit find it. */
 const LARGE_INPUT = 512 * 1024;
@@ -20,19 +24,22 @@ const LARGE_INPUT = 512 * 1024;
 interface Started {
   snapshot: Snapshot;
   runId: string;
-  headStart?: HeadStart;
+  preloaded?: Preloaded;
 }
 
-export async function start(visit: Visit, request: RequestOf<'start'>): Promise<Reply> {
-  const { flow, limits, inTurn } = visit.settings;
+export async function start(context: RequestContext, request: RequestOf<'start'>): Promise<Reply> {
+  const { worker, caller } = context;
+  const { flow, limits, inTurn } = worker.settings;
   const input =
     request.input === undefined ? undefined : toJson(request.input, 'The input', limits.maxInputBytes);
   await flow.parseInput(structuredClone(input));
-  const starter = new Starter(visit, request, input);
-  const { snapshot, runId, headStart } = await visit.persist((isRepeat) =>
-    isRepeat && inTurn ? inTurn(visit.uid, () => starter.attempt(isRepeat)) : starter.attempt(isRepeat),
+  const starter = new Starter(worker, caller as Caller, request, input);
+  const { snapshot, runId, preloaded } = await worker.repository.withRetries((isRepeat) =>
+    isRepeat && inTurn ? inTurn(worker.uid, () => starter.attempt(isRepeat)) : starter.attempt(isRepeat),
   );
-  return request.background ? leaveToTask(visit, snapshot, runId) : follow(visit, snapshot, runId, headStart);
+  return request.background
+    ? leaveToTask(context, snapshot, runId)
+    : follow(context, snapshot, runId, preloaded);
 }
 
 /**
@@ -49,11 +56,12 @@ class Starter {
   readonly #attemptedRunIds = new Set<string>();
 
   constructor(
-    private readonly visit: Visit,
+    private readonly worker: Worker,
+    private readonly caller: Caller,
     private readonly request: RequestOf<'start'>,
     private readonly input: Json | undefined,
   ) {
-    this.#requestKey = request.requestId && digest(visit.settings.flow.name, request.requestId);
+    this.#requestKey = request.requestId && digest(worker.settings.flow.name, request.requestId);
     this.#threadId = request.threadId ?? this.#requestKey ?? randomId();
     this.#inputDigest = this.#requestKey ? digest(input) : '';
     this.#isLarge = this.#requestKey !== undefined && JSON.stringify(input ?? null).length > LARGE_INPUT;
@@ -73,74 +81,79 @@ class Starter {
   }
 
   async #claim(): Promise<Started | undefined> {
-    const { visit, request, input } = this;
+    const { worker, request, input } = this;
     const threadId = this.#threadId;
     const [before, admission] = await Promise.all([
-      request.threadId === undefined ? undefined : readThread(visit, threadId),
-      admitStart(visit),
+      request.threadId === undefined ? undefined : worker.repository.read(threadId),
+      admitStart(worker),
     ]);
     // An earlier attempt can have landed since it was looked for.
     const landed = before && (await this.#findAttempted(before));
     if (landed) return landed;
-    if (before && isWorking(before.thread.run, visit.now)) {
+    const decision = decideStart(before?.thread, worker.now);
+    if (decision.type === 'busy') {
       const message = 'This thread is working on an earlier input. Wait for it, or cancel it.';
       throw new RekindleError({ status: 'ABORTED', reason: 'thread-busy', message });
     }
 
-    const messages = before && (await currentMessages(visit, before.thread, true));
-    const runId = `${before ? runNumberOf(before.thread.run.id) + 1 : 1}-${this.#runSuffix}`;
+    const messages = before && (await currentMessages(worker.repository, before.thread, true));
+    const runId = `${decision.runNumber}-${this.#runSuffix}`;
     const run = {
-      ...newRun(runId, input, visit.caller as Caller, visit.claim(), visit.now),
-      detached: admission.detached,
+      ...newRun(runId, input, this.caller, worker.claim(), worker.now),
+      detached: admission.orphaned,
     };
     const key = this.#requestKey;
     const record: RequestRecord = { threadId, runId, inputDigest: this.#inputDigest };
     const thread = before
       ? supersede(before.thread, messages ?? [], run)
-      : { ...newThread(threadId, visit.settings.flow.name, input, run), request: key ? record : undefined };
+      : { ...newThread(threadId, worker.settings.flow.name, input, run), request: key ? record : undefined };
 
-    const headStart: HeadStart = { tokens: admission.count };
+    const preloaded: Preloaded = { tokens: admission.count };
     if (!request.background) {
-      visit.settings.prefetch?.begin(visit.uid);
-      headStart.history = openHistory(visit, thread);
+      worker.settings.prefetch?.begin(worker.uid);
+      preloaded.history = openHistory(worker.repository, thread, worker.settings.flow.historyTokens);
       // If the claim is lost, nobody awaits it.
-      headStart.history.catch(() => {});
+      preloaded.history.catch(() => {});
     }
     // Closing the earlier run owes a call to the hook, even if this instance dies at once.
-    if (before && !isOver(before.thread.run) && visit.settings.onFinish)
-      await visit.watchCommit(before.thread);
+    if (before && decision.closesRun && worker.settings.onFinish)
+      await worker.watchdog.watchCommit(before.thread);
     this.#attemptedRunIds.add(runId);
-    const snapshot = await commitThread(visit, before, request.background ? release(thread) : thread, {
-      budget: admission.change,
-      alias: before && key ? { id: key, request: record } : undefined,
-    });
-    return snapshot && { snapshot, runId, headStart };
+    const snapshot = await worker.repository.commit(
+      before,
+      request.background ? withRun(thread, release(run)) : thread,
+      {
+        budget: admission.change,
+        alias: before && key ? { id: key, request: record } : undefined,
+      },
+    );
+    return snapshot && { snapshot, runId, preloaded };
   }
 
   /** The run that this same request began before, from this process or another. */
   async #findEarlier(): Promise<Started | undefined> {
     if (this.#requestKey) return this.#findByRequest(this.#requestKey);
-    const snapshot = this.#attemptedRunIds.size > 0 && (await findThread(this.visit, this.#threadId));
+    const snapshot = this.#attemptedRunIds.size > 0 && (await this.worker.repository.find(this.#threadId));
     return snapshot ? this.#findAttempted(snapshot) : undefined;
   }
 
   async #findAttempted(snapshot: Snapshot): Promise<Started | undefined> {
     for (const runId of this.#attemptedRunIds) {
-      const run = await findRun(this.visit, snapshot.thread, runNumberOf(runId));
+      const run = await findRun(this.worker.repository, snapshot.thread, runNumberOf(runId));
       if (run?.id === runId) return { snapshot, runId };
     }
     return undefined;
   }
 
   async #findByRequest(key: string): Promise<Started | undefined> {
-    const { visit, request } = this;
-    const head = await readHead(visit, key);
+    const { worker, request } = this;
+    const head = await worker.repository.readHead(key);
     if (!head) return undefined;
     const record = head.alias ?? head.thread?.request;
     const own = head.thread && !head.isExpired ? { thread: head.thread, version: head.version } : undefined;
-    const snapshot = head.alias ? await findThread(visit, head.alias.threadId) : own;
+    const snapshot = head.alias ? await worker.repository.find(head.alias.threadId) : own;
     if (!record || !snapshot) {
-      await removeHead(visit, key, head);
+      await removeHead(worker, key, head);
       return undefined;
     }
     if (

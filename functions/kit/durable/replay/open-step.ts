@@ -1,25 +1,20 @@
-import type { Json } from '../../common/json.js';
-import type { JsonSchema } from '../../schema/schema.js';
-import type { Approver, Question } from '../../steps/call.js';
+import type { OpenInterrupt } from '../format/thread.js';
 
-/** A question as the run puts it to a person. */
-export interface Asking {
-  key: string;
-  question: Question;
-  approver: Approver;
-  tool: string;
-  ref?: string;
-  input: Json;
-  /** What the answer's `input` (to an approval) or `output` must match. */
-  schema?: JsonSchema;
-  /** An end user wrote that schema. */
-  untrusted?: boolean;
-}
+/** An interrupt as a step raises it. It gets its id and expiry when the pause is stored. */
+export type RaisedInterrupt = Omit<OpenInterrupt, 'id' | 'expiresAt'>;
+
+/** Why a step can go no further in this pass. */
+export type Suspension =
+  | { type: 'interrupt'; interrupt: RaisedInterrupt }
+  | { type: 'out-of-time' }
+  | { type: 'lease-lost' }
+  /** The run is ending, or the code that took the step has. */
+  | { type: 'halted' };
 
 /** A step that has begun and not settled. Together they form a tree, which tells when a run can go no further. */
 export class OpenStep {
   readonly #children = new Set<OpenStep>();
-  #suspended?: { asking?: Asking };
+  #suspension?: Suspension;
 
   constructor(
     readonly key: string,
@@ -43,12 +38,12 @@ export class OpenStep {
     this.#children.clear();
   }
 
-  suspend(asking?: Asking): void {
-    this.#suspended = { asking };
+  suspend(reason: Suspension): void {
+    this.#suspension = reason;
   }
 
   get isBlocked(): boolean {
-    if (this.#suspended) return true;
+    if (this.#suspension) return true;
     return this.#children.size > 0 && [...this.#children].every((child) => child.isBlocked);
   }
 
@@ -57,8 +52,11 @@ export class OpenStep {
   }
 
   /** In call order. */
-  get askings(): Asking[] {
-    if (this.#suspended) return this.#suspended.asking ? [this.#suspended.asking] : [];
-    return [...this.#children].flatMap((child) => child.askings);
+  get suspensions(): Suspension[] {
+    return this.#suspension ? [this.#suspension] : [...this.#children].flatMap((child) => child.suspensions);
+  }
+
+  get interrupts(): RaisedInterrupt[] {
+    return this.suspensions.flatMap((reason) => (reason.type === 'interrupt' ? reason.interrupt : []));
   }
 }

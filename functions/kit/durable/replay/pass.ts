@@ -1,26 +1,26 @@
 import { linkAbort } from '../../common/abort.js';
-import type { Entry, Event } from '../format/journal.js';
+import type { Entry, NewEntry } from '../format/journal.js';
 import { Records } from '../state/records.js';
-import { type Asking, OpenStep } from './open-step.js';
-import type { RunHost, Stop } from './run-host.js';
+import { OpenStep, type Suspension } from './open-step.js';
+import type { PassResult, RunHost } from './run-host.js';
 
 /** How long calls get to report, after their signal has fired. */
 const GRACE_AFTER_CANCEL_MS = 5000;
 const GRACE_AFTER_DEADLINE_MS = 200;
 
 /** One pass through a flow's function, from its top until the run ends or can go no further. */
-export class Execution {
+export class Pass {
   readonly records: Records;
   readonly root = new OpenStep('');
   readonly refs = new Set<string>();
-  readonly stopped: Promise<Stop>;
+  readonly stopped: Promise<PassResult>;
   readonly #cancellation = linkAbort();
   readonly #halt = linkAbort();
-  /** Steps that are really at work: the execution does not stop while one can still advance. */
+  /** Steps that are really at work: the pass does not stop while one can still advance. */
   readonly #live = new Set<OpenStep>();
   readonly #cleanUps = new Set<() => void>();
-  #ending?: Stop;
-  #resolve?: (stop: Stop) => void;
+  #ending?: PassResult;
+  #resolve?: (stop: PassResult) => void;
   #hasClaimedThread = false;
   #checks = 0;
 
@@ -54,7 +54,7 @@ export class Execution {
     return this.host.time.deadline - this.host.clock.now();
   }
 
-  record(event: Event): void {
+  record(event: NewEntry): void {
     if (this.isStopped) return;
     const entry = { ...event, at: this.host.clock.now() };
     this.records.apply(entry);
@@ -87,23 +87,24 @@ export class Execution {
   }
 
   /** The promise never settles, so no `catch` in the flow's code can swallow the pause. */
-  suspend(step: OpenStep, asking?: Asking): Promise<never> {
+  suspend(step: OpenStep, reason: Suspension): Promise<never> {
     this.#live.delete(step);
-    step.suspend(asking);
+    step.suspend(reason);
     this.#stopIfStuck();
     return new Promise(() => {});
   }
 
   /** Starts nothing more, and stops for this reason once the calls under way have ended. */
-  halt(ending: Stop): void {
-    if (!this.#ending || this.#ending.type === 'out-of-time' || ending.type === 'lost') this.#ending = ending;
+  halt(ending: PassResult): void {
+    if (!this.#ending || this.#ending.type === 'out-of-time' || ending.type === 'lease-lost')
+      this.#ending = ending;
     this.#halt.abort();
     this.#stopIfStuck();
   }
 
   cancel(): void {
     if (this.isStopped || this.cancelSignal.aborted) return;
-    this.halt({ type: 'lost' });
+    this.halt({ type: 'lease-lost' });
     this.#cancellation.abort();
     this.onStop(this.host.clock.after(GRACE_AFTER_CANCEL_MS, () => this.#stop()));
   }
@@ -125,17 +126,17 @@ export class Execution {
   #stop(): void {
     const resolve = this.#resolve;
     if (!resolve) return;
-    // A call that waits on its own sub-agent's question is meant to run again. One that merely ran out
-    // of time stays in doubt, as its code may not be written for that.
+    // A call that waits on its own sub-agent's interrupt is meant to run again. One that merely ran out
+    // of time stays unconfirmed, as its code may not be written for that.
     for (const step of this.#live) {
-      if (step.isBlocked && step.askings.length > 0) this.record({ type: 'parked', key: step.key });
+      if (step.isBlocked && step.interrupts.length > 0) this.record({ type: 'parked', key: step.key });
     }
     this.#resolve = undefined;
     this.#halt.abort();
     for (const cleanUp of this.#cleanUps) cleanUp();
 
     const ending = this.#ending ?? { type: 'out-of-time' };
-    const { askings } = this.root;
-    resolve(ending.type === 'out-of-time' && askings.length > 0 ? { type: 'paused', askings } : ending);
+    const { interrupts } = this.root;
+    resolve(ending.type === 'out-of-time' && interrupts.length > 0 ? { type: 'paused', interrupts } : ending);
   }
 }

@@ -2,67 +2,68 @@ import { failedPrecondition, type RekindleError } from '../../common/errors.js';
 import { copyAsJson } from '../../common/json.js';
 import type { Message } from '../../messages/message.js';
 import type { Call } from '../../steps/call.js';
+import type { Outcome } from '../../steps/outcome.js';
 import { reviveError } from '../../steps/recorded-error.js';
 import type {
   Group,
   GroupName,
-  Journal,
   SettledCall,
+  StepRunner,
   TextListener,
   ThreadHistory,
-  Turn,
 } from '../../steps/step-runner.js';
-import type { Event, StepResult } from '../format/journal.js';
+import type { NewEntry } from '../format/journal.js';
+import type { StepResult, Turn } from '../format/results.js';
 import { describeStep, keysUnder } from '../format/step-key.js';
 import { liveCall } from './live-call.js';
 import { liveModelCall } from './live-model-call.js';
 import type { OpenStep } from './open-step.js';
-import type { Execution } from './pass.js';
-import { Replay } from './sequencer.js';
+import type { Pass } from './pass.js';
+import { Sequencer } from './sequencer.js';
 
 const PATIENCE_MS = 3000;
 const LENIENT_PATIENCE_MS = 10;
 
-/** The durable journal as one piece of code sees it: the flow's function, or one attempt at a call. */
-export class Body implements Journal {
+/** Records and replays the steps of one piece of code: the flow's function, or one attempt at a call. */
+export class ReplayScope implements StepRunner {
   readonly durable = true;
-  readonly replay: Replay;
+  readonly sequencer: Sequencer;
   readonly close: () => void;
   #isClosed = false;
   readonly #nextKey: ReturnType<typeof keysUnder>;
 
   /** Code that is not `strict` may leave recorded steps out, as a tool may once it has `ctx.resumed`. */
   constructor(
-    readonly execution: Execution,
+    readonly pass: Pass,
     private readonly step: OpenStep,
     strict: boolean,
   ) {
     this.#nextKey = keysUnder(step.key);
-    this.replay = new Replay(execution.records.body(step.key), {
-      clock: execution.host.clock,
+    this.sequencer = new Sequencer(pass.records.scope(step.key), {
+      clock: pass.host.clock,
       patienceMs: strict ? PATIENCE_MS : LENIENT_PATIENCE_MS,
       isBusy: () => step.isBusy,
       onDivergence: strict
-        ? (missing, instead) => execution.halt({ type: 'failed', error: diverged(missing, instead) })
+        ? (missing, instead) => pass.halt({ type: 'failed', error: diverged(missing, instead) })
         : undefined,
     });
-    this.close = execution.onStop(() => {
+    this.close = pass.onStop(() => {
       this.#isClosed = true;
-      this.replay.stop();
+      this.sequencer.stop();
     });
   }
 
   /** Whether a step of this code may still cause an effect or call a model. */
   get mayStart(): boolean {
-    return !this.#isClosed && !this.execution.haltSignal.aborted;
+    return !this.#isClosed && !this.pass.haltSignal.aborted;
   }
 
   get isFlow(): boolean {
     return this.step.key === '';
   }
 
-  nested(step: OpenStep, strict: boolean): Body {
-    return new Body(this.execution, step, strict);
+  nested(step: OpenStep, strict: boolean): ReplayScope {
+    return new ReplayScope(this.pass, step, strict);
   }
 
   async group<T>({ kind, name }: GroupName, run: (group: Group) => Promise<T>): Promise<T> {
@@ -75,10 +76,10 @@ export class Body implements Journal {
         call: (call) => this.#call(step.begin(nextKey(call.kind, call.name)), call),
         note: (messages) => this.#note(step.key, notes++, messages),
         listen: () => this.#listen(),
-        refs: this.execution.refs,
+        refs: this.pass.refs,
       });
     } finally {
-      this.execution.end(step);
+      this.pass.end(step);
     }
   }
 
@@ -88,11 +89,11 @@ export class Body implements Journal {
 
   track<T>(work: Promise<T>): Promise<T> {
     const step = this.step.begin('', true);
-    return work.finally(() => this.execution.end(step));
+    return work.finally(() => this.pass.end(step));
   }
 
   claimThread(): ThreadHistory {
-    if (this.execution.claimThread()) return this.execution.host.history;
+    if (this.pass.claimThread()) return this.pass.host.history;
     const message =
       'A run has one unnamed chat, which continues the thread. Give this one a name: ai.chat({name}).';
     throw failedPrecondition('second-thread-chat', message);
@@ -100,10 +101,10 @@ export class Body implements Journal {
 
   /** Records a live step's result, and waits for its turn to be handed over. False if the lease was lost. */
   conclude(key: string, result: StepResult, { commit }: { commit: boolean }): Promise<boolean> {
-    const { execution } = this;
-    execution.record({ type: 'ended', key, result: copyAsJson(result) });
-    if (execution.isStopped) return Promise.resolve(false);
-    return this.replay.release(commit ? execution.host.commit() : Promise.resolve(true));
+    const { pass } = this;
+    pass.record({ type: 'ended', key, result: copyAsJson(result) });
+    if (pass.isStopped) return Promise.resolve(false);
+    return this.sequencer.release(commit ? pass.host.commit() : Promise.resolve(true));
   }
 
   async #model(step: OpenStep, request: Parameters<Group['model']>[0]): Promise<Turn> {
@@ -114,37 +115,48 @@ export class Body implements Journal {
     return turn as Turn;
   }
 
-  #call(step: OpenStep, call: Call): Promise<SettledCall> {
+  async #call(step: OpenStep, call: Call): Promise<SettledCall> {
     const identity = call.ref === undefined ? { input: call.input } : { ref: call.ref };
-    const reached: Event = { type: 'reached', key: step.key, ...identity };
-    return this.#settle(step, reached, () => liveCall(this, step, call)) as Promise<SettledCall>;
+    const reached: NewEntry = { type: 'reached', key: step.key, ...identity };
+    const { replayed, ...result } = await this.#settle(step, reached, () => liveCall(this, step, call));
+    if (!result.question) return { type: 'ended', outcome: result.outcome as Outcome, replayed };
+    return {
+      type: 'interrupted',
+      interrupt: result.question,
+      idempotencyKey: result.idempotencyKey,
+      replayed,
+    };
   }
 
   /** The first run and every replay get the same thing: a copy of what is recorded. */
-  async #settle(step: OpenStep, reached: Event, runLive: () => Promise<void>): Promise<StepResult> {
-    const { execution } = this;
-    await this.replay.reach(step.key);
-    if (this.#isClosed) return execution.suspend(step);
-    if (!execution.records.step(step.key)) execution.record(reached);
-    const replayed = execution.records.step(step.key)?.result !== undefined;
+  async #settle(
+    step: OpenStep,
+    reached: NewEntry,
+    runLive: () => Promise<void>,
+  ): Promise<StepResult & { replayed: boolean }> {
+    const { pass } = this;
+    await this.sequencer.reach(step.key);
+    if (this.#isClosed) return pass.suspend(step, { type: 'halted' });
+    if (!pass.records.step(step.key)) pass.record(reached);
+    const replayed = pass.records.step(step.key)?.result !== undefined;
     if (!replayed) {
-      execution.goLive(step);
+      pass.goLive(step);
       await runLive();
     }
-    execution.end(step);
-    return { ...structuredClone(execution.records.step(step.key)?.result), replayed };
+    pass.end(step);
+    return { ...structuredClone(pass.records.step(step.key)?.result as StepResult), replayed };
   }
 
   #note(key: string, position: number, messages: Message[]): void {
-    if (position < this.execution.records.noteCount(key)) return;
+    if (position < this.pass.records.noteCount(key)) return;
     const copy = copyAsJson(messages);
     // Code that has diverged from the journal adds nothing to it.
-    void this.replay.caughtUp.then(() => this.execution.record({ type: 'noted', key, messages: copy }));
+    void this.sequencer.caughtUp.then(() => this.pass.record({ type: 'noted', key, messages: copy }));
   }
 
   /** A sub-agent talks to its caller, not to the user. */
   #listen(): TextListener | undefined {
-    const { send } = this.execution.host;
+    const { send } = this.pass.host;
     if (!send || !this.isFlow) return undefined;
     let length = 0;
     return {

@@ -1,31 +1,19 @@
 import type { Clock } from '../../common/clock.js';
 import type { Json } from '../../common/json.js';
 import type { Usage } from '../../messages/usage.js';
+import type { Chunk } from '../../protocol/index.js';
 import type { ThreadHistory } from '../../steps/step-runner.js';
 import type { Entry } from '../format/journal.js';
-import type { Asking } from './open-step.js';
+import type { RaisedInterrupt } from './open-step.js';
 
-export type RunChunk =
-  | { type: 'text'; text: string }
-  | { type: 'reset'; length: number }
-  | { type: 'data'; data: Json }
-  | {
-      type: 'tool';
-      id: string;
-      name: string;
-      state: 'running' | 'done' | 'failed' | 'denied';
-      input?: unknown;
-      output?: unknown;
-    };
-
-/** Why an execution of the flow's function ended. */
-export type Stop =
+/** Why a pass through the flow's function ended. */
+export type PassResult =
   | { type: 'done'; output?: Json }
   | { type: 'failed'; error: unknown }
-  | { type: 'paused'; askings: Asking[] }
+  | { type: 'paused'; interrupts: RaisedInterrupt[] }
   | { type: 'out-of-time' }
   /** The run was cancelled, or another worker has it. */
-  | { type: 'lost' };
+  | { type: 'lease-lost' };
 
 export interface TimeLimits {
   /** When this worker must stop. */
@@ -44,7 +32,7 @@ export interface RunHost {
   readonly maxResultBytes: number;
   readonly history: ThreadHistory;
   /** Absent when no client is streaming. */
-  readonly send?: (chunk: RunChunk) => void;
+  readonly send?: (chunk: Chunk) => void;
   /** Queues an entry for the next commit. */
   add(entry: Entry): void;
   /** Stores the queued entries. False, for good, once the lease is lost. */

@@ -1,7 +1,7 @@
 import type { Clock } from '../../common/clock.js';
-import type { BodyRecord } from '../state/records.js';
+import type { ScopeRecord } from '../state/records.js';
 
-export interface ReplayOptions {
+export interface SequencerOptions {
   clock: Clock;
   /** How long the code may keep a recorded step waiting, once another step is waiting for it. */
   patienceMs: number;
@@ -15,7 +15,7 @@ export interface ReplayOptions {
  * Hands results to one piece of code in the journal's order, one per tick, so that concurrent
  * branches come to their next steps in the same order on every run. New steps wait until it is done.
  */
-export class Replay {
+export class Sequencer {
   readonly caughtUp: Promise<void>;
   #isCaughtUp: boolean;
   readonly #recorded: Set<string>;
@@ -27,8 +27,8 @@ export class Replay {
   #lastRelease: Promise<unknown> = Promise.resolve();
 
   constructor(
-    { reached, ended }: BodyRecord,
-    private readonly options: ReplayOptions,
+    { reached, ended }: ScopeRecord,
+    private readonly options: SequencerOptions,
   ) {
     this.#recorded = new Set(reached);
     this.#unreached = new Set(reached);

@@ -1,20 +1,21 @@
 import type { Json } from '../../common/json.js';
-import type { CallState, Question } from '../../steps/call.js';
+import type { CallState } from '../../steps/call.js';
 import type { Outcome } from '../../steps/outcome.js';
-import type { Entry, RecordedAnswer, StepResult } from '../format/journal.js';
-import { bodyOf, outerStepOf } from '../format/step-key.js';
+import type { Entry } from '../format/journal.js';
+import type { InterruptRequest, RecordedAnswer, StepResult } from '../format/results.js';
+import { outerStepOf, scopeOf } from '../format/step-key.js';
 
 /** All that a journal says of one model call, tool call or `ai.run`. */
 export interface StepRecord {
   state: CallState;
-  asked?: { question: Question; fingerprint: string; answered: boolean };
-  parked?: boolean;
+  asked?: { question: InterruptRequest; fingerprint: string; answered: boolean };
+  wasSuspended?: boolean;
   late?: Outcome;
   result?: StepResult;
 }
 
 /** The steps of one piece of code: all that it came to, and those that ended, in that order. */
-export interface BodyRecord {
+export interface ScopeRecord {
   reached: Set<string>;
   ended: Set<string>;
 }
@@ -24,7 +25,7 @@ export class Records {
   readonly entries: Entry[] = [];
   input?: Json;
   readonly #steps = new Map<string, StepRecord>();
-  readonly #bodies = new Map<string, BodyRecord>();
+  readonly #scopes = new Map<string, ScopeRecord>();
   readonly #notes = new Map<string, number>();
   readonly #outerSteps = new Set<string>();
   /** Failures that the flow's code has not built on, which a retry may therefore undo. */
@@ -38,10 +39,10 @@ export class Records {
     return this.#steps.get(key);
   }
 
-  body(key: string): BodyRecord {
-    const body = this.#bodies.get(key) ?? { reached: new Set(), ended: new Set() };
-    this.#bodies.set(key, body);
-    return body;
+  scope(key: string): ScopeRecord {
+    const scope = this.#scopes.get(key) ?? { reached: new Set(), ended: new Set() };
+    this.#scopes.set(key, scope);
+    return scope;
   }
 
   noteCount(key: string): number {
@@ -60,24 +61,24 @@ export class Records {
 
   #reach(key: string): void {
     this.#steps.set(key, { state: {} });
-    this.body(bodyOf(key)).reached.add(key);
-    if (bodyOf(key) !== '' || this.#outerSteps.has(outerStepOf(key))) return;
+    this.scope(scopeOf(key)).reached.add(key);
+    if (scopeOf(key) !== '' || this.#outerSteps.has(outerStepOf(key))) return;
     this.#outerSteps.add(outerStepOf(key));
     this.#lastFailures = [];
   }
 
   #end(key: string, result: StepResult): void {
     (this.#steps.get(key) as StepRecord).result = result;
-    this.body(bodyOf(key)).ended.add(key);
+    this.scope(scopeOf(key)).ended.add(key);
     const isThrownAtFlow = result.error ?? (result.outcome?.thrown && outerStepOf(key) === key);
-    if (isThrownAtFlow && bodyOf(key) === '') this.#lastFailures.push(key);
+    if (isThrownAtFlow && scopeOf(key) === '') this.#lastFailures.push(key);
   }
 
   /** A call that threw is left as started without a result, so it reruns only as such a call may. */
   #reopenFailures(): void {
     for (const key of this.#lastFailures.splice(0)) {
       Object.assign(this.#steps.get(key) as StepRecord, { result: undefined, late: undefined });
-      this.body('').ended.delete(key);
+      this.scope('').ended.delete(key);
     }
   }
 }
@@ -89,20 +90,20 @@ function advanceCall(
   const { state, asked } = record;
   switch (entry.type) {
     case 'started':
-      record.state = { ...state, started: true, inDoubt: { idempotent: entry.idempotent } };
-      record.parked = false;
+      record.state = { ...state, started: true, unconfirmed: { idempotent: entry.idempotent } };
+      record.wasSuspended = false;
       return;
     case 'parked':
-      record.state = { ...state, inDoubt: undefined };
-      record.parked = true;
+      record.state = { ...state, unconfirmed: undefined };
+      record.wasSuspended = true;
       return;
     case 'asked': {
       const { question } = entry;
       // Answering a question for input must not approve a tool that has changed since it was cleared.
       const fingerprint = question.kind === 'input' && asked ? asked.fingerprint : entry.fingerprint;
-      const inDoubt = question.fromTool ? undefined : state.inDoubt;
+      const unconfirmed = question.fromTool ? undefined : state.unconfirmed;
       record.asked = { question, fingerprint, answered: false };
-      record.state = { ...state, inDoubt, editedInput: question.editedInput, given: undefined };
+      record.state = { ...state, unconfirmed, editedInput: question.editedInput, given: undefined };
       return;
     }
     case 'answered':
@@ -122,11 +123,11 @@ function withAnswer(
 ): CallState {
   const { question, fingerprint } = asked;
   if (answer.type === 'deny') return { ...state, denied: { reason: answer.reason } };
-  if (answer.type === 'output') return { ...state, given: { output: answer.output, question } };
+  if (answer.type === 'output') return { ...state, given: { output: answer.output, interrupt: question } };
   return {
     ...state,
     cleared: { fingerprint },
-    inDoubt: state.inDoubt && { ...state.inDoubt, rerunApproved: true },
+    unconfirmed: state.unconfirmed && { ...state.unconfirmed, rerunApproved: true },
     editedInput: answer.input ?? state.editedInput,
     resumed: question.kind === 'input' ? (answer.metadata ?? true) : state.resumed,
   };

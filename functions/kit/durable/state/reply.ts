@@ -1,46 +1,26 @@
-import { notFound } from '../../common/errors.js';
 import { withoutUndefined } from '../../common/json.js';
 import type { Interrupt, Reply } from '../../protocol/index.js';
-import { type OpenInterrupt, type RunSummary, runNumberOf, type Thread } from '../format/thread.js';
-import { findRun } from '../storage/segments.js';
-import type { Visit } from '../worker/worker.js';
+import type { OpenInterrupt, RunSummary, Thread } from '../format/thread.js';
+import { decideStatus } from './decisions.js';
 
-/** Where the run stands: the thread's current one, unless `runId` names another. */
-export async function replyOf(visit: Visit, thread: Thread, runId?: string): Promise<Reply> {
-  const run = await requireRun(visit, thread, runId);
-  const open =
-    run === thread.run ? thread.run.interrupts.filter(({ expiresAt }) => expiresAt > visit.now) : [];
+/** Where `run`, the thread's current one or an earlier one, stands. */
+export function toReply(thread: Thread, run: RunSummary, now: number): Reply {
+  const { status, interrupts } =
+    run === thread.run ? decideStatus(thread.run, now) : { status: run.status, interrupts: [] };
   return withoutUndefined({
     threadId: thread.id,
     runId: run.id,
-    // With every interrupt expired, the run only waits for a `resume`.
-    status: run.status === 'interrupted' && open.length === 0 ? 'running' : run.status,
+    status,
     output: run.output,
-    interrupts: open.map(toInterrupt),
+    interrupts: interrupts.map(toInterrupt),
     error: run.error,
     usage: run.usage,
   });
 }
 
-export async function requireRun(visit: Visit, thread: Thread, runId = thread.run.id): Promise<RunSummary> {
-  const run = await findRun(visit, thread, runNumberOf(runId));
-  if (run?.id !== runId) throw notFound('run-not-found', 'This thread has no such run.');
-  return run;
-}
-
-export function toInterrupt({
-  id,
-  question,
-  approver,
-  tool,
-  ref,
-  input,
-  schema,
-  expiresAt,
-}: OpenInterrupt): Interrupt {
+export function toInterrupt(open: OpenInterrupt): Interrupt {
+  const { id, question, approver, tool, ref, input, schema, expiresAt } = open;
   const { kind, metadata, problem } = question;
-  const answerSchema = kind === 'input' ? schema : undefined;
-  const expiry = new Date(expiresAt).toISOString();
   return withoutUndefined({
     id,
     kind,
@@ -49,8 +29,8 @@ export function toInterrupt({
     ref,
     input,
     metadata,
-    answerSchema,
+    answerSchema: kind === 'input' ? schema : undefined,
     problem,
-    expiresAt: expiry,
+    expiresAt: new Date(expiresAt).toISOString(),
   });
 }

@@ -2,6 +2,7 @@ import type { Json } from '../../common/json.js';
 import { textOf, toolRequestsOf } from '../../messages/message.js';
 import type { Usage } from '../../messages/usage.js';
 import type { Entry } from '../format/journal.js';
+import type { StepResult } from '../format/results.js';
 import { parseKey } from '../format/step-key.js';
 
 /** One step of a run, for a developer's eyes. Local tools use this; no deployed function does. */
@@ -42,11 +43,8 @@ export function timelineOf(entries: readonly Entry[]): TimelineStep[] {
     if (entry.type === 'answered') Object.assign(step, { state: 'waiting', startedAt: at });
     if (entry.type !== 'ended' && entry.type !== 'late') continue;
 
-    const {
-      turn,
-      outcome,
-      error = outcome?.error,
-    } = entry.type === 'ended' ? entry.result : { outcome: entry.outcome };
+    const result: StepResult = entry.type === 'ended' ? entry.result : { outcome: entry.outcome };
+    const { turn, outcome, error = outcome?.error } = result;
     for (const { toolRequest } of toolRequestsOf(turn?.message))
       inputs.set(toolRequest.ref, toolRequest.input);
     Object.assign(step, {

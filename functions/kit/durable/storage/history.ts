@@ -6,16 +6,20 @@ import type { ThreadHistory } from '../../steps/step-runner.js';
 import type { PastRun, Thread } from '../format/thread.js';
 import { Records } from '../state/records.js';
 import { markUnsent, transcript } from '../state/transcript.js';
-import type { Visit } from '../worker/worker.js';
+import type { Repository } from './repository.js';
 import { readJournal, readPast } from './segments.js';
 
 const MESSAGES_PER_PAGE = 200;
 const BYTES_PER_PAGE = 8 * 1024 * 1024;
 
 /** The current run's messages, unless they have joined `past` already. */
-export async function currentMessages(visit: Visit, thread: Thread, isOver: boolean): Promise<Message[]> {
+export async function currentMessages(
+  repository: Repository,
+  thread: Thread,
+  isOver: boolean,
+): Promise<Message[]> {
   if (thread.run.status === 'done') return [];
-  const entries = await readJournal(visit, thread);
+  const entries = await readJournal(repository, thread);
   const [first] = entries;
   // Until the worker's first commit the input is all there is. The flow has not passed it on, so no model may see it.
   if (
@@ -30,7 +34,11 @@ export async function currentMessages(visit: Visit, thread: Thread, isOver: bool
 }
 
 /** The history before the current run, read backwards only as far as a chat's budget reaches. */
-export async function openHistory(visit: Visit, thread: Thread): Promise<ThreadHistory> {
+export async function openHistory(
+  repository: Repository,
+  thread: Thread,
+  expectedTokens: number,
+): Promise<ThreadHistory> {
   const { past, pastTokens } = thread;
   let unread = past.sealed;
   // A copy, as flow code can reach these messages and the tail is stored again.
@@ -42,13 +50,16 @@ export async function openHistory(visit: Visit, thread: Thread): Promise<ThreadH
       for (let missing = tokens - sumTokens(loaded); missing > 0 && from > 0; from--) {
         missing -= pastTokens.at(from - 1 - past.sealed) ?? missing;
       }
-      loaded = [...messagesOf(await visit.persist(() => readPast(visit, thread, from, unread))), ...loaded];
+      loaded = [
+        ...messagesOf(await repository.withRetries(() => readPast(repository, thread, from, unread))),
+        ...loaded,
+      ];
       unread = from;
     }
   }
 
   // Read ahead of the flow, so that `chat.messages` is there at once.
-  await load(visit.settings.flow.historyTokens);
+  await load(expectedTokens);
   return {
     load,
     get loaded() {
@@ -62,7 +73,7 @@ export async function openHistory(visit: Visit, thread: Thread): Promise<ThreadH
  * The tail and the current run count as the next segment, which is what they become.
  */
 export async function pageOfMessages(
-  visit: Visit,
+  repository: Repository,
   thread: Thread,
   isOver: boolean,
   cursor: string | undefined,
@@ -75,8 +86,8 @@ export async function pageOfMessages(
   for (; segment >= 0; segment--, end = Number.POSITIVE_INFINITY) {
     const messages =
       segment === sealed
-        ? [...messagesOf(tail), ...(await currentMessages(visit, thread, isOver))]
-        : messagesOf(await readPast(visit, thread, segment, segment + 1));
+        ? [...messagesOf(tail), ...(await currentMessages(repository, thread, isOver))]
+        : messagesOf(await readPast(repository, thread, segment, segment + 1));
     for (let position = Math.min(end, messages.length); position > 0; position--) {
       const message = forClient(messages[position - 1] as Message);
       if (!message) continue;

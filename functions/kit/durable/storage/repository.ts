@@ -1,10 +1,10 @@
+import type { Clock } from '../../common/clock.js';
 import { notFound, type RekindleError } from '../../common/errors.js';
 import { decode, encode } from '../format/codec.js';
-import type { RequestRecord, Thread } from '../format/thread.js';
-import { withNotices } from '../state/hook-calls.js';
-import type { Visit } from '../worker/worker.js';
+import type { Head, RequestRecord, Thread } from '../format/thread.js';
+import { type StoreAttempt, withRetries } from './retry.js';
 import { sealTails } from './segments.js';
-import type { Change, HeadDocument, Version } from './store.js';
+import type { Change, HeadDocument, ThreadStore, Version } from './store.js';
 
 /** A thread as it was read or written, with the version that the next commit must name. */
 export interface Snapshot {
@@ -12,91 +12,108 @@ export interface Snapshot {
   version: Version;
 }
 
-/** What stands at an id among a user's threads. */
-export type Head = { thread?: Thread; alias?: RequestRecord; deleting?: { flow: string } };
-
-export async function readHead(
-  visit: Visit,
-  id: string,
-): Promise<(Head & { version: Version; isExpired: boolean }) | undefined> {
-  const stored = await visit.settings.store.readHead(visit.uid, id);
-  if (!stored) return undefined;
-  // TTL deletion lags by up to a day.
-  return {
-    ...decode<Head>(stored.value.payload),
-    version: stored.version,
-    isExpired: stored.value.expiresAt <= visit.now,
-  };
+export interface RepositoryOptions {
+  store: ThreadStore;
+  clock: Clock;
+  uid: string;
+  flow: string;
+  threadTtlMs: number;
+  /** Past this time, a lost race is not tried again for long. */
+  deadline: number;
+  /** Adds what a change owes, to be stored with it. */
+  beforeCommit(before: Thread | undefined, next: Thread): Thread | Promise<Thread>;
 }
 
-export async function findThread(visit: Visit, threadId: string): Promise<Snapshot | undefined> {
-  const head = await readHead(visit, threadId);
-  if (head?.thread?.flow !== visit.settings.flow.name || head.isExpired) return undefined;
-  return { thread: head.thread, version: head.version };
+/** What a commit writes beside the thread, all or nothing. */
+export interface AlsoCommitted {
+  budget?: Change['budget'];
+  alias?: { id: string; request: RequestRecord };
 }
 
-export async function readThread(visit: Visit, threadId: string): Promise<Snapshot> {
-  const snapshot = await findThread(visit, threadId);
-  if (!snapshot) throw noSuchThread();
-  return snapshot;
+/** One user's threads with one flow. Every write is a compare-and-set on the thread's head. */
+export class Repository {
+  readonly store: ThreadStore;
+  readonly uid: string;
+
+  constructor(private readonly options: RepositoryOptions) {
+    this.store = options.store;
+    this.uid = options.uid;
+  }
+
+  withRetries<T>(attempt: StoreAttempt<T>): Promise<T> {
+    return withRetries(this.options.clock, this.options.deadline, attempt);
+  }
+
+  async readHead(id: string): Promise<(Head & { version: Version; isExpired: boolean }) | undefined> {
+    const stored = await this.store.readHead(this.uid, id);
+    if (!stored) return undefined;
+    // TTL deletion lags by up to a day.
+    const isExpired = stored.value.expiresAt <= this.options.clock.now();
+    return { ...decode('head', stored.value.payload), version: stored.version, isExpired };
+  }
+
+  async find(threadId: string): Promise<Snapshot | undefined> {
+    const head = await this.readHead(threadId);
+    if (head?.thread?.flow !== this.options.flow || head.isExpired) return undefined;
+    return { thread: head.thread, version: head.version };
+  }
+
+  async read(threadId: string): Promise<Snapshot> {
+    const snapshot = await this.find(threadId);
+    if (!snapshot) throw noSuchThread();
+    return snapshot;
+  }
+
+  /** Applies `change` to the thread as it stands, again if another writer comes between. Returning it unchanged writes nothing. */
+  update(known: Snapshot | string, change: (thread: Thread) => Thread | Promise<Thread>): Promise<Snapshot> {
+    const threadId = typeof known === 'string' ? known : known.thread.id;
+    return this.withRetries(async (isRepeat) => {
+      const snapshot = isRepeat || typeof known === 'string' ? await this.read(threadId) : known;
+      const next = await change(snapshot.thread);
+      return next === snapshot.thread ? snapshot : this.commit(snapshot, next);
+    });
+  }
+
+  /** Stores `next` if nobody has written since `before`; undefined otherwise. */
+  async commit(
+    before: Snapshot | undefined,
+    next: Thread,
+    { alias, budget }: AlsoCommitted = {},
+  ): Promise<Snapshot | undefined> {
+    const { store, uid, clock, threadTtlMs, beforeCommit } = this.options;
+    const updatedAt = clock.now();
+    const expiresAt = updatedAt + threadTtlMs;
+    // TTL does not cascade. What belongs to the thread is kept a little longer than it, so that this is seldom renewed.
+    const keptUntil = expiresAt > next.keptUntil ? expiresAt + Math.ceil(threadTtlMs / 10) : next.keptUntil;
+    if (before && keptUntil !== next.keptUntil) await store.keep(uid, next.id, keptUntil);
+
+    const { thread, segments } = sealTails({
+      ...(await beforeCommit(before?.thread, next)),
+      updatedAt,
+      keptUntil,
+    });
+    const document: HeadDocument = {
+      payload: encode('head', { thread }),
+      expiresAt,
+      listing: { flow: thread.flow, status: thread.run.status, title: thread.title, updatedAt },
+      spent: thread.spent,
+    };
+    const committed = await store.commit(uid, {
+      head: { threadId: thread.id, document, version: before?.version, segments, keptUntil },
+      alias: alias && {
+        id: alias.id,
+        document: {
+          payload: encode('head', { alias: alias.request }),
+          expiresAt: keptUntil,
+          aliasOf: thread.id,
+        },
+      },
+      budget,
+    });
+    return committed && { thread, version: committed.version };
+  }
 }
 
 export function noSuchThread(): RekindleError {
   return notFound('thread-not-found', 'There is no such thread. It may have expired or been deleted.');
-}
-
-/** Stores `next` if nobody has written since `before`; undefined otherwise. */
-export async function commitThread(
-  visit: Visit,
-  before: Snapshot | undefined,
-  next: Thread,
-  also: { budget?: Change['budget']; alias?: { id: string; request: RequestRecord } } = {},
-): Promise<Snapshot | undefined> {
-  const { store, threadTtlMs } = visit.settings;
-  const updatedAt = visit.now;
-  const expiresAt = updatedAt + threadTtlMs;
-  // TTL does not cascade. What belongs to the thread is kept a little longer than it, so that this is seldom renewed.
-  const keptUntil = expiresAt > next.keptUntil ? expiresAt + Math.ceil(threadTtlMs / 10) : next.keptUntil;
-  if (before && keptUntil !== next.keptUntil) await store.keep(visit.uid, next.id, keptUntil);
-
-  const { thread, segments } = sealTails({
-    ...withNotices(visit, before?.thread, next),
-    updatedAt,
-    keptUntil,
-  });
-  const listing = { flow: thread.flow, status: thread.run.status, title: thread.title, updatedAt };
-  const document: HeadDocument = {
-    payload: encode({ thread } satisfies Head),
-    expiresAt,
-    listing,
-    spent: thread.spent,
-  };
-  const { alias, budget } = also;
-  const committed = await store.commit(visit.uid, {
-    head: { threadId: thread.id, document, version: before?.version, segments, keptUntil },
-    alias: alias && {
-      id: alias.id,
-      document: {
-        payload: encode({ alias: alias.request } satisfies Head),
-        expiresAt: keptUntil,
-        aliasOf: thread.id,
-      },
-    },
-    budget,
-  });
-  return committed && { thread, version: committed.version };
-}
-
-/** Applies `change` to the thread as it stands, again if another writer comes between. Returning it unchanged writes nothing. */
-export function updateThread(
-  visit: Visit,
-  known: Snapshot | string,
-  change: (thread: Thread) => Thread | Promise<Thread>,
-): Promise<Snapshot> {
-  const threadId = typeof known === 'string' ? known : known.thread.id;
-  return visit.persist(async (isRepeat) => {
-    const snapshot = isRepeat || typeof known === 'string' ? await readThread(visit, threadId) : known;
-    const next = await change(snapshot.thread);
-    return next === snapshot.thread ? snapshot : commitThread(visit, snapshot, next);
-  });
 }

@@ -1,57 +1,77 @@
-import { RekindleError } from '../../common/errors.js';
+import { notFound, RekindleError } from '../../common/errors.js';
 import { sumTokens } from '../../messages/tokens.js';
 import { decode, encode } from '../format/codec.js';
+import { runNumberOf } from '../format/ids.js';
 import type { Entry } from '../format/journal.js';
-import { type Log, type PastRun, type RunSummary, runNumberOf, type Thread } from '../format/thread.js';
-import type { Visit } from '../worker/worker.js';
-import type { Segment } from './store.js';
+import type { Log, PastRun, Run, RunSummary, Thread } from '../format/thread.js';
+import type { Segment, ThreadStore } from './store.js';
 
 // Every commit rewrites the head. A short run seals nothing, and a long one writes in proportion to its length.
 const MOST_REWRITTEN = 128 * 1024;
 const LONGEST_PAST_TAIL = 128 * 1024;
 const SEGMENTS_REMEMBERED = 64;
 
-const journalSegment = ({ run }: Thread, index: number): string => `journal-${runNumberOf(run.id)}-${index}`;
+/** Where one user's segments are. A `Repository` is one. */
+export interface SegmentSource {
+  readonly store: ThreadStore;
+  readonly uid: string;
+}
+
+const journalSegment = (run: Run, index: number): string => `journal-${runNumberOf(run.id)}-${index}`;
 const pastSegment = (index: number): string => `past-${index}`;
+const emptied = <T>({ sealed }: Log<T>): Log<T> => ({ sealed: sealed + 1, tail: [], size: 0 });
 
 /** Moves a tail that has become dear to rewrite out of the head, into a segment that never changes again. */
 export function sealTails(thread: Thread): { thread: Thread; segments: Segment[] } {
   const segments: Segment[] = [];
-  function seal<T>(log: Log<T>, name: string): Log<T> {
-    segments.push({ name, payload: encode(log.tail) });
-    return { sealed: log.sealed + 1, tail: [], size: 0 };
+
+  function sealJournal<R extends Run>(run: R): R {
+    const { journal } = run;
+    const rewritten = run.rewritten + journal.size;
+    if (rewritten <= MOST_REWRITTEN) return { ...run, rewritten };
+    segments.push({ name: journalSegment(run, journal.sealed), payload: encode('journal', journal.tail) });
+    return { ...run, journal: emptied(journal), rewritten: 0 };
   }
 
   let { past, pastTokens } = thread;
   if (past.size > LONGEST_PAST_TAIL) {
-    pastTokens = [...pastTokens, sumTokens(past.tail.flatMap((run) => run.messages))].slice(
-      -SEGMENTS_REMEMBERED,
-    );
-    past = seal(past, pastSegment(past.sealed));
+    const tokens = sumTokens(past.tail.flatMap((run) => run.messages));
+    pastTokens = [...pastTokens, tokens].slice(-SEGMENTS_REMEMBERED);
+    segments.push({ name: pastSegment(past.sealed), payload: encode('past', past.tail) });
+    past = emptied(past);
   }
-  let { journal } = thread.run;
-  let rewritten = thread.run.rewritten + journal.size;
-  if (rewritten > MOST_REWRITTEN) {
-    journal = seal(journal, journalSegment(thread, journal.sealed));
-    rewritten = 0;
-  }
-  return { thread: { ...thread, past, pastTokens, run: { ...thread.run, journal, rewritten } }, segments };
+  return { thread: { ...thread, past, pastTokens, run: sealJournal(thread.run) }, segments };
 }
 
-/** The current run's entries, from the segment numbered `from` on. */
-export async function readJournal(visit: Visit, thread: Thread, from = 0): Promise<Entry[]> {
-  const { sealed, tail } = thread.run.journal;
-  const names = range(from, sealed).map((index) => journalSegment(thread, index));
-  return [...(await read<Entry>(visit, thread, names)), ...tail];
+/** The entries of one of the thread's runs, from the segment numbered `from` on. */
+export async function readJournal(
+  source: SegmentSource,
+  thread: Thread,
+  run = thread.run,
+  from = 0,
+): Promise<Entry[]> {
+  const names = range(from, run.journal.sealed).map((index) => journalSegment(run, index));
+  const payloads = await readPayloads(source, thread, names);
+  return [...payloads.flatMap((payload) => decode('journal', payload)), ...run.journal.tail];
 }
 
 /** The runs in the segments from `from` up to, and not including, `to`. */
-export function readPast(visit: Visit, thread: Thread, from: number, to: number): Promise<PastRun[]> {
-  return read(visit, thread, range(from, to).map(pastSegment));
+export async function readPast(
+  source: SegmentSource,
+  thread: Thread,
+  from: number,
+  to: number,
+): Promise<PastRun[]> {
+  const payloads = await readPayloads(source, thread, range(from, to).map(pastSegment));
+  return payloads.flatMap((payload) => decode('past', payload));
 }
 
 /** The run that has this number, by bisection if it is sealed. */
-export async function findRun(visit: Visit, thread: Thread, number: number): Promise<RunSummary | undefined> {
+export async function findRun(
+  source: SegmentSource,
+  thread: Thread,
+  number: number,
+): Promise<RunSummary | undefined> {
   if (number === runNumberOf(thread.run.id)) return thread.run;
   let runs: RunSummary[] = [...thread.past.tail, thread.run];
   if (!(number <= runNumberOf(thread.run.id))) return undefined;
@@ -62,18 +82,30 @@ export async function findRun(visit: Visit, thread: Thread, number: number): Pro
     else low = at + 1;
     if (low >= high) return undefined;
     at = (low + high) >>> 1;
-    runs = await readPast(visit, thread, at, at + 1);
+    runs = await readPast(source, thread, at, at + 1);
   }
 }
 
-async function read<T>(visit: Visit, thread: Thread, names: string[]): Promise<T[]> {
-  if (names.length === 0) return [];
-  const payloads = await visit.settings.store.readSegments(visit.uid, thread.id, names);
-  return payloads.flatMap((payload) => {
-    if (payload !== undefined) return decode<T[]>(payload);
-    const message = 'A part of this thread is missing. It may be in the course of being deleted.';
-    throw new RekindleError({ status: 'DATA_LOSS', reason: 'segment-missing', message });
-  });
+/** The thread's current run, unless `runId` names another. */
+export async function requireRun(
+  source: SegmentSource,
+  thread: Thread,
+  runId = thread.run.id,
+): Promise<RunSummary> {
+  const run = await findRun(source, thread, runNumberOf(runId));
+  if (run?.id !== runId) throw notFound('run-not-found', 'This thread has no such run.');
+  return run;
+}
+
+async function readPayloads(
+  { store, uid }: SegmentSource,
+  thread: Thread,
+  names: string[],
+): Promise<string[]> {
+  const payloads = names.length === 0 ? [] : await store.readSegments(uid, thread.id, names);
+  if (payloads.every((payload) => payload !== undefined)) return payloads;
+  const message = 'A part of this thread is missing. It may be in the course of being deleted.';
+  throw new RekindleError({ status: 'DATA_LOSS', reason: 'segment-missing', message });
 }
 
 function range(from: number, to: number): number[] {

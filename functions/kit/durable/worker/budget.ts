@@ -1,24 +1,15 @@
 import { RekindleError } from '../../common/errors.js';
 import type { Reason } from '../../common/reasons.js';
+import type { Budget } from '../format/budget.js';
 import { decode, encode } from '../format/codec.js';
-import { DAY_MS, dayOf, type Run } from '../format/thread.js';
+import { DAY_MS, dayOf } from '../format/ids.js';
+import type { Run } from '../format/thread.js';
 import type { Change, Version } from '../storage/store.js';
-import type { Visit } from './worker.js';
+import type { Worker } from './worker.js';
 
 const WINDOW_SECONDS = 60;
 const RECOUNT_AFTER_MS = 10_000;
-const TRUST_DETACHED_FOR_MS = 60_000;
-
-/**
- * One document per user. Tokens are mostly not in it: each thread's head carries its own, which are
- * summed by a query, so that counting them costs no write.
- */
-export interface Budget {
-  /** Starts in each of the last seconds. */
-  starts: [second: number, count: number][];
-  /** Tokens that no head carries: those of deleted threads, and of workers that lost their run. */
-  detached: { day: number; tokens: number };
-}
+const TRUST_ORPHANED_FOR_MS = 60_000;
 
 export interface BudgetSnapshot {
   budget: Budget;
@@ -31,41 +22,41 @@ export interface TokenCount {
   readAt: number;
 }
 
-export async function readBudget(visit: Visit): Promise<BudgetSnapshot> {
-  const stored = await visit.settings.store.readBudget(visit.uid);
+export async function readBudget(worker: Worker): Promise<BudgetSnapshot> {
+  const stored = await worker.settings.store.readBudget(worker.uid);
   if (!stored) return { budget: { starts: [], detached: { day: 0, tokens: 0 } }, version: undefined };
-  return { budget: decode<Budget>(stored.value.payload), version: stored.version };
+  return { budget: decode('budget', stored.value.payload), version: stored.version };
 }
 
 /** Refuses a start that is over a limit. Otherwise gives what to commit with it, so that racing starts are all counted. */
 export async function admitStart(
-  visit: Visit,
-): Promise<{ change?: Change['budget']; count?: TokenCount; detached?: TokenCount }> {
-  const { startsPerMinute, tokensPerDay } = visit.settings.limits;
+  worker: Worker,
+): Promise<{ change?: Change['budget']; count?: TokenCount; orphaned?: TokenCount }> {
+  const { startsPerMinute, tokensPerDay } = worker.settings.limits;
   if (!Number.isFinite(startsPerMinute) && !Number.isFinite(tokensPerDay)) return {};
-  const readAt = visit.now;
-  const [snapshot, inHeads] = await Promise.all([readBudget(visit), tokensInHeads(visit)]);
-  const detached = detachedToday(visit, snapshot.budget);
-  checkTokens(visit, inHeads + detached);
-  const counts = { count: { tokens: inHeads + detached, readAt }, detached: { tokens: detached, readAt } };
+  const readAt = worker.now;
+  const [snapshot, inHeads] = await Promise.all([readBudget(worker), tokensInHeads(worker)]);
+  const orphaned = orphanedToday(worker, snapshot.budget);
+  checkTokens(worker, inHeads + orphaned);
+  const counts = { count: { tokens: inHeads + orphaned, readAt }, orphaned: { tokens: orphaned, readAt } };
   if (!Number.isFinite(startsPerMinute)) return counts;
 
-  const second = Math.floor(visit.now / 1000);
+  const second = Math.floor(worker.now / 1000);
   const starts = new Map(snapshot.budget.starts.filter(([at]) => at > second - WINDOW_SECONDS));
   if ([...starts.values()].reduce((sum, count) => sum + count, 0) >= startsPerMinute) {
     const message = `The limit of ${startsPerMinute} starts a minute is reached.`;
     throw exhausted('too-many-starts', message, Math.min(...starts.keys()) + WINDOW_SECONDS - second);
   }
   starts.set(second, (starts.get(second) ?? 0) + 1);
-  return { ...counts, change: toChange(visit, snapshot, { starts: [...starts] }) };
+  return { ...counts, change: toChange(worker, snapshot, { starts: [...starts] }) };
 }
 
 /** The write that keeps `tokens` counted when no head carries them. */
-export async function detachTokens(visit: Visit, tokens: number): Promise<Change['budget']> {
-  if (tokens === 0 || !Number.isFinite(visit.settings.limits.tokensPerDay)) return undefined;
-  const snapshot = await readBudget(visit);
-  const detached = { day: dayOf(visit.now), tokens: detachedToday(visit, snapshot.budget) + tokens };
-  return toChange(visit, snapshot, { detached });
+export async function orphanTokens(worker: Worker, tokens: number): Promise<Change['budget']> {
+  if (tokens === 0 || !Number.isFinite(worker.settings.limits.tokensPerDay)) return undefined;
+  const snapshot = await readBudget(worker);
+  const detached = { day: dayOf(worker.now), tokens: orphanedToday(worker, snapshot.budget) + tokens };
+  return toChange(worker, snapshot, { detached });
 }
 
 /** Checks a worker's model calls against the user's tokens, reading them again only when that could matter. */
@@ -74,7 +65,7 @@ export class TokenMeter {
   #spentSinceCount = 0;
 
   constructor(
-    private readonly visit: Visit,
+    private readonly worker: Worker,
     private readonly run: Run,
     known: TokenCount | undefined,
   ) {
@@ -87,28 +78,28 @@ export class TokenMeter {
 
   /** `uncommitted` is what the worker has spent and no query can see yet. */
   async check(uncommitted: number): Promise<void> {
-    const { tokensPerDay } = this.visit.settings.limits;
+    const { tokensPerDay } = this.worker.settings.limits;
     if (!Number.isFinite(tokensPerDay)) return;
     let count = await this.#count;
     const isNearLimit = count && this.#spentSinceCount > (tokensPerDay - count.tokens) / 10;
-    if (!count || isNearLimit || this.visit.now - count.readAt > RECOUNT_AFTER_MS)
+    if (!count || isNearLimit || this.worker.now - count.readAt > RECOUNT_AFTER_MS)
       count = await this.#recount(uncommitted);
-    checkTokens(this.visit, count.tokens + this.#spentSinceCount);
+    checkTokens(this.worker, count.tokens + this.#spentSinceCount);
   }
 
   #recount(uncommitted: number): Promise<TokenCount> {
-    const { visit } = this;
-    const { detached } = this.run;
-    const readAt = visit.now;
+    const { worker } = this;
+    const { detached: orphaned } = this.run;
+    const readAt = worker.now;
     const isFresh =
-      detached &&
-      readAt - detached.readAt < TRUST_DETACHED_FOR_MS &&
-      dayOf(detached.readAt) === dayOf(readAt);
+      orphaned &&
+      readAt - orphaned.readAt < TRUST_ORPHANED_FOR_MS &&
+      dayOf(orphaned.readAt) === dayOf(readAt);
     this.#spentSinceCount = uncommitted;
-    this.#count = visit.persist(async () => {
+    this.#count = worker.repository.withRetries(async () => {
       const [inHeads, elsewhere] = await Promise.all([
-        tokensInHeads(visit),
-        isFresh ? detached.tokens : readBudget(visit).then(({ budget }) => detachedToday(visit, budget)),
+        tokensInHeads(worker),
+        isFresh ? orphaned.tokens : readBudget(worker).then(({ budget }) => orphanedToday(worker, budget)),
       ]);
       return { tokens: inHeads + elsewhere, readAt };
     });
@@ -116,16 +107,16 @@ export class TokenMeter {
   }
 }
 
-async function tokensInHeads(visit: Visit): Promise<number> {
-  const { store, limits } = visit.settings;
-  return Number.isFinite(limits.tokensPerDay) ? store.tokensSpent(visit.uid, dayOf(visit.now)) : 0;
+async function tokensInHeads(worker: Worker): Promise<number> {
+  const { store, limits } = worker.settings;
+  return Number.isFinite(limits.tokensPerDay) ? store.tokensSpent(worker.uid, dayOf(worker.now)) : 0;
 }
 
-function detachedToday(visit: Visit, { detached }: Budget): number {
-  return detached.day === dayOf(visit.now) ? detached.tokens : 0;
+function orphanedToday(worker: Worker, { detached }: Budget): number {
+  return detached.day === dayOf(worker.now) ? detached.tokens : 0;
 }
 
-function checkTokens({ settings, now }: Visit, tokens: number): void {
+function checkTokens({ settings, now }: Worker, tokens: number): void {
   const { tokensPerDay } = settings.limits;
   if (tokens < tokensPerDay) return;
   const message = `The limit of ${tokensPerDay} tokens a day is reached.`;
@@ -138,12 +129,12 @@ function exhausted(reason: Reason, what: string, retryAfterSeconds: number): Rek
 }
 
 function toChange(
-  visit: Visit,
+  worker: Worker,
   { budget, version }: BudgetSnapshot,
   changes: Partial<Budget>,
 ): Change['budget'] {
   return {
-    document: { payload: encode({ ...budget, ...changes }), expiresAt: visit.now + 2 * DAY_MS },
+    document: { payload: encode('budget', { ...budget, ...changes }), expiresAt: worker.now + 2 * DAY_MS },
     version,
   };
 }

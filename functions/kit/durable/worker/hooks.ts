@@ -1,58 +1,59 @@
 import { linkAbort, untilAborted } from '../../common/abort.js';
 import { withoutUndefined } from '../../common/json.js';
 import { log, logException } from '../../common/log.js';
-import type { Notice, Thread } from '../format/thread.js';
-import { replyOf, toInterrupt } from '../state/reply.js';
-import { type Snapshot, updateThread } from '../storage/repository.js';
-import type { Visit } from './worker.js';
+import type { HookCall, Thread } from '../format/thread.js';
+import { toInterrupt, toReply } from '../state/reply.js';
+import type { Snapshot } from '../storage/repository.js';
+import { requireRun } from '../storage/segments.js';
+import type { Worker } from './worker.js';
 
 const MAX_FAILURES = 10;
 const LEAST_TIME_FOR_HOOKS_MS = 500;
 
 /** Calls the hooks that are owed. One that throws stays owed, to a task or to the thread's next request. */
-export async function deliverNotices(visit: Visit, snapshot: Snapshot): Promise<void> {
+export async function callHooks(worker: Worker, snapshot: Snapshot): Promise<void> {
   const { thread } = snapshot;
-  const due = thread.notices.filter(({ worker, dueAt }) => worker === visit.worker || dueAt <= visit.now);
+  const due = thread.notices.filter((owed) => owed.worker === worker.id || owed.dueAt <= worker.now);
   if (due.length === 0) return;
 
   const outOfTime = linkAbort();
-  const stopTimer = visit.settings.clock.after(
-    Math.max(visit.timeLeft, LEAST_TIME_FOR_HOOKS_MS),
+  const stopTimer = worker.settings.clock.after(
+    Math.max(worker.timeLeft, LEAST_TIME_FOR_HOOKS_MS),
     outOfTime.abort,
   );
   const delivered = new Map<string, boolean>();
   await Promise.all(
-    due.map(async (notice) => {
-      const succeeded = await untilAborted(callHook(visit, thread, notice), outOfTime.signal).then(
+    due.map(async (call) => {
+      const succeeded = await untilAborted(callHook(worker, thread, call), outOfTime.signal).then(
         () => true,
-        (error: unknown) => logException('A hook threw.', error, { key: notice.key }),
+        (error: unknown) => logException('A hook threw.', error, { key: call.key }),
       );
-      delivered.set(notice.key, succeeded === true);
+      delivered.set(call.key, succeeded === true);
     }),
   );
   stopTimer();
 
   const settle = (current: Thread): Thread => ({
     ...current,
-    notices: current.notices.flatMap((notice) => afterDelivery(notice, delivered.get(notice.key))),
+    notices: current.notices.flatMap((call) => afterDelivery(call, delivered.get(call.key))),
   });
   // If this cannot be stored, the hooks are merely called again.
-  const notices = (await updateThread(visit, snapshot, settle).catch(() => undefined))?.thread.notices;
-  const failures = Math.max(0, ...(notices ?? []).map((notice) => notice.failures));
-  if (failures > 0) await visit.enqueue(thread.id, visit.now + 1000 * 2 ** failures);
+  const notices = (await worker.repository.update(snapshot, settle).catch(() => undefined))?.thread.notices;
+  const failures = Math.max(0, ...(notices ?? []).map((call) => call.failures));
+  if (failures > 0) await worker.watchdog.enqueue(thread.id, worker.now + 1000 * 2 ** failures);
 }
 
-function afterDelivery(notice: Notice, succeeded: boolean | undefined): Notice[] {
-  if (succeeded !== false) return succeeded ? [] : [notice];
-  if (notice.failures + 1 < MAX_FAILURES) return [{ ...notice, dueAt: 0, failures: notice.failures + 1 }];
+function afterDelivery(call: HookCall, succeeded: boolean | undefined): HookCall[] {
+  if (succeeded !== false) return succeeded ? [] : [call];
+  if (call.failures + 1 < MAX_FAILURES) return [{ ...call, dueAt: 0, failures: call.failures + 1 }];
   log('ERROR', `A hook threw ${MAX_FAILURES} times, and will not be called again for this event.`, {
-    key: notice.key,
+    key: call.key,
   });
   return [];
 }
 
-async function callHook(visit: Visit, thread: Thread, { key, runId, about }: Notice): Promise<void> {
-  const { uid, settings } = visit;
+async function callHook(worker: Worker, thread: Thread, { key, runId, about }: HookCall): Promise<void> {
+  const { uid, settings } = worker;
   if ('interrupt' in about) {
     const open = thread.run.interrupts.find(({ id }) => id === about.interrupt);
     if (open)
@@ -61,7 +62,11 @@ async function callHook(visit: Visit, thread: Thread, { key, runId, about }: Not
       );
     return;
   }
-  const { output, ...reply } = await replyOf(visit, thread, runId);
+  const { output, ...reply } = toReply(
+    thread,
+    await requireRun(worker.repository, thread, runId),
+    worker.now,
+  );
   const ending = {
     output: about.status === 'done' ? output : undefined,
     error: about.error,

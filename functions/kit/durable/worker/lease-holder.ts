@@ -1,10 +1,11 @@
 import { addUsage, NO_USAGE, type Usage } from '../../messages/usage.js';
 import type { Entry } from '../format/journal.js';
 import type { Thread } from '../format/thread.js';
-import { advance, type Ending, holdsLease, stop } from '../state/transitions.js';
-import { findThread, type Snapshot, updateThread } from '../storage/repository.js';
+import { advance, holdsLease } from '../state/run.js';
+import { spend, withRun } from '../state/thread.js';
+import type { Snapshot } from '../storage/repository.js';
 import { readJournal } from '../storage/segments.js';
-import type { Visit } from './worker.js';
+import type { Worker } from './worker.js';
 
 /** How soon a worker notices a cancel. */
 const LONGEST_POLL_MS = 4000;
@@ -29,17 +30,13 @@ export class LeaseHolder {
   readonly #fence: number;
 
   constructor(
-    private readonly visit: Visit,
+    private readonly worker: Worker,
     public snapshot: Snapshot,
     private readonly events: LeaseEvents,
   ) {
     this.#runId = snapshot.thread.run.id;
     this.#fence = snapshot.thread.run.lease.fence;
     this.#scheduleHeartbeat();
-  }
-
-  get isValid(): boolean {
-    return !this.#isLost && this.snapshot.thread.run.lease.until > this.visit.now;
   }
 
   get hasQueuedResult(): boolean {
@@ -57,17 +54,24 @@ export class LeaseHolder {
   /** Callers within one tick, such as parallel calls, share a commit. */
   commit(): Promise<boolean> {
     this.#nextCommit ??= this.#takeTurn(async () => {
-      await this.visit.settings.clock.tick();
+      await this.worker.settings.clock.tick();
       this.#nextCommit = undefined;
       return this.#write();
     });
     return this.#nextCommit;
   }
 
-  /** The last commit. Without `ending` the lease is just no longer renewed. */
-  end(ending?: Ending): Promise<boolean> {
+  /** Commits, and is true only if the lease is still good afterwards: a process may be frozen just after its commit. */
+  async commitAndConfirm(): Promise<boolean> {
+    if (!(await this.commit())) return false;
+    const isStillValid = !this.#isLost && this.snapshot.thread.run.lease.until > this.worker.now;
+    return isStillValid || this.commit();
+  }
+
+  /** The last commit, which applies `leave`. Without that the lease is just no longer renewed. */
+  end(leave?: (thread: Thread) => Thread): Promise<boolean> {
     return this.#takeTurn(async () => {
-      const isStored = ending !== undefined && (await this.#write(ending));
+      const isStored = leave !== undefined && (await this.#write(leave));
       this.#isEnded = true;
       this.#stopTimer?.();
       return isStored;
@@ -80,9 +84,9 @@ export class LeaseHolder {
     return result;
   }
 
-  async #write(ending?: Ending): Promise<boolean> {
+  async #write(leave?: (thread: Thread) => Thread): Promise<boolean> {
     if (this.#isLost || this.#isEnded) return false;
-    const { visit, usage } = this;
+    const { worker, usage } = this;
     const entries = this.#queued.splice(0);
     const { commits } = this.snapshot.thread.run.lease;
     let isStored = false;
@@ -94,15 +98,16 @@ export class LeaseHolder {
       const wentThrough = id === this.#runId && lease.fence === this.#fence && lease.commits > commits;
       isStored = wentThrough || holdsLease(thread.run, this.#runId, this.#fence);
       if (wentThrough || !isStored) return thread;
-      const advanced = advance(thread, entries, usage, visit.claim().until, visit.now);
-      return ending ? stop(advanced, ending) : advanced;
+      const run = advance(thread.run, entries, usage, worker.claim().until);
+      const advanced = spend(withRun(thread, run), usage.totalTokens, worker.now);
+      return leave ? leave(advanced) : advanced;
     };
-    const written = await updateThread(visit, this.snapshot, change).catch((error: unknown) => {
+    const written = await worker.repository.update(this.snapshot, change).catch((error: unknown) => {
       isStored = false;
       this.#lose((error as { status?: string }).status === 'NOT_FOUND');
     });
     if (!isStored) this.spend(usage);
-    if (written) this.#adopt(written, ending !== undefined && isStored);
+    if (written) this.#adopt(written, leave !== undefined && isStored);
     return isStored && !this.#isLost;
   }
 
@@ -110,7 +115,7 @@ export class LeaseHolder {
   async #catchUp(thread: Thread): Promise<void> {
     const known = this.snapshot.thread;
     if (thread === known || !holdsLease(thread.run, this.#runId, this.#fence)) return;
-    const entries = await readJournal(this.visit, thread, known.run.journal.sealed);
+    const entries = await readJournal(this.worker.repository, thread, thread.run, known.run.journal.sealed);
     for (const entry of entries.slice(known.run.journal.tail.length)) {
       if (entry.type === 'late') this.events.onLateResult(entry);
     }
@@ -129,7 +134,7 @@ export class LeaseHolder {
   }
 
   #scheduleHeartbeat(): void {
-    const { clock, leaseMs } = this.visit.settings;
+    const { clock, leaseMs } = this.worker.settings;
     this.#stopTimer = clock.after(Math.min(leaseMs / 3, LONGEST_POLL_MS), async () => {
       await this.#beat();
       if (!this.#isEnded) this.#scheduleHeartbeat();
@@ -138,15 +143,15 @@ export class LeaseHolder {
 
   /** Renews a lease that is a third used, and otherwise only looks for a cancel, as a read costs less. */
   async #beat(): Promise<void> {
-    const { visit } = this;
+    const { worker } = this;
     const { id, run } = this.snapshot.thread;
-    if (!this.#isLost && run.lease.until - visit.now <= visit.settings.leaseMs * 0.7) {
-      await Promise.all([visit.setWatchdog(id), this.commit()]);
+    if (!this.#isLost && run.lease.until - worker.now <= worker.settings.leaseMs * 0.7) {
+      await Promise.all([worker.watchdog.arm(id), this.commit()]);
       return;
     }
     await this.#takeTurn(async () => {
       if (this.#isEnded) return;
-      const found = await findThread(visit, id);
+      const found = await worker.repository.find(id);
       if (!found) return this.#lose(true);
       await this.#catchUp(found.thread);
       this.#adopt(found);

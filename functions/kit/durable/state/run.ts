@@ -1,0 +1,148 @@
+import type { Json } from '../../common/json.js';
+import { addUsage, NO_USAGE, type Usage } from '../../messages/usage.js';
+import type { RunError } from '../../protocol/index.js';
+import type { Entry } from '../format/journal.js';
+import type { RecordedAnswer } from '../format/results.js';
+import type { Caller, OpenInterrupt, Run } from '../format/thread.js';
+import { append, emptyLog } from './log.js';
+
+// A run's state machine. Every function here is pure: a run and an event in, a run out.
+
+const MAX_TAKEOVERS = 3;
+
+/** Who asks for the lease, and until when. */
+export interface Claim {
+  worker: string;
+  until: number;
+}
+
+/** How a worker leaves a run. */
+export type Stop =
+  | { type: 'done'; output?: Json }
+  | { type: 'failed'; error: RunError }
+  | { type: 'paused'; interrupts: OpenInterrupt[] }
+  /** `hadFullTime` tells a worker that could not advance from one that never had the chance. */
+  | { type: 'out-of-time'; hadFullTime: boolean };
+
+export function newRun(id: string, input: Json | undefined, caller: Caller, claim: Claim, now: number): Run {
+  return {
+    id,
+    status: 'running',
+    usage: NO_USAGE,
+    answers: {},
+    caller,
+    journal: append(emptyLog<Entry>(), [{ type: 'input', key: '', at: now, input }]),
+    rewritten: 0,
+    interrupts: [],
+    lease: { ...claim, fence: 1, commits: 0, released: false },
+    takeovers: 0,
+  };
+}
+
+export function isOver({ status }: Pick<Run, 'status'>): boolean {
+  return status === 'done' || status === 'failed' || status === 'cancelled';
+}
+
+/** Also true between two workers, so that a new input does not slip into a hand-off. */
+export function isWorking(run: Run, now: number): boolean {
+  return run.status === 'running' && run.lease.until > now;
+}
+
+/** Its worker has handed it off, or has not been heard of in time. */
+export function isClaimable(run: Run, now: number): boolean {
+  return run.status === 'running' && (run.lease.released || run.lease.until <= now);
+}
+
+export function isClaimedBy(run: Run, worker: string): boolean {
+  return run.status === 'running' && run.lease.worker === worker && !run.lease.released;
+}
+
+export function holdsLease(run: Run, runId: string, fence: number): boolean {
+  return run.id === runId && run.status === 'running' && run.lease.fence === fence && !run.lease.released;
+}
+
+/** Gives the lease to a new worker. Raising the fence shuts out every earlier one. */
+export function claimRun(run: Run, claim: Claim): Run {
+  const lease = { ...claim, fence: run.lease.fence + 1, commits: 0, released: false };
+  return { ...closeInterrupts(run), status: 'running', error: undefined, lease, takeovers: 0 };
+}
+
+/** Claims a run that was abandoned or handed off, or fails it if that has led nowhere too often. */
+export function takeOver(run: Run, claim: Claim): Run {
+  if (run.takeovers < MAX_TAKEOVERS) return { ...claimRun(run, claim), takeovers: run.takeovers + 1 };
+  const message = `The run was taken over ${MAX_TAKEOVERS} times without finishing a step. One may crash the function, or outlast it.`;
+  const error: RunError = { status: 'ABORTED', reason: 'no-progress', message, retryable: false };
+  return stop(run, { type: 'failed', error });
+}
+
+export function retry(run: Run, claim: Claim, now: number): Run {
+  return claimRun(record(run, [{ type: 'retried', key: '', at: now }]), claim);
+}
+
+/** A worker's commit: what happened since its last one, and a renewal of its lease. */
+export function advance(run: Run, entries: Entry[], usage: Usage, until: number): Run {
+  return {
+    ...record(run, entries),
+    usage: addUsage(run.usage, usage),
+    lease: { ...run.lease, until, commits: run.lease.commits + 1 },
+    takeovers: entries.some((entry) => entry.type === 'ended') ? 0 : run.takeovers,
+  };
+}
+
+export function stop(run: Run, how: Stop): Run {
+  const released = release(run);
+  switch (how.type) {
+    case 'done':
+      return { ...released, status: 'done', output: how.output };
+    case 'failed':
+      return { ...released, status: 'failed', error: how.error };
+    case 'paused':
+      return { ...released, status: 'interrupted', interrupts: how.interrupts };
+    case 'out-of-time':
+      return how.hadFullTime ? released : { ...released, takeovers: Math.max(run.takeovers - 1, 0) };
+  }
+}
+
+export function release(run: Run): Run {
+  return { ...run, lease: { ...run.lease, released: true } };
+}
+
+export function cancel(run: Run): Run {
+  return isOver(run) ? run : { ...closeInterrupts(release(run)), status: 'cancelled' };
+}
+
+/** Work that goes on without the user sees the claims of their last call. */
+export function withCaller(run: Run, caller: Caller | undefined): Run {
+  return caller ? { ...run, caller } : run;
+}
+
+/** `digest` is null for a denial that nobody gave. */
+export function answer(
+  run: Run,
+  interrupt: OpenInterrupt,
+  given: RecordedAnswer,
+  digest: string | null,
+  now: number,
+): Run {
+  return {
+    ...record(run, [{ type: 'answered', key: interrupt.key, at: now, answer: given }]),
+    interrupts: run.interrupts.filter(({ id }) => id !== interrupt.id),
+    answers: { ...run.answers, [interrupt.id]: digest },
+  };
+}
+
+export function denyExpired(run: Run, now: number): Run {
+  const denial: RecordedAnswer = { type: 'deny', reason: 'nobody answered in time' };
+  return run.interrupts
+    .filter(({ expiresAt }) => expiresAt <= now)
+    .reduce((denied, interrupt) => answer(denied, interrupt, denial, null, now), run);
+}
+
+export function record(run: Run, entries: Entry[]): Run {
+  return { ...run, journal: append(run.journal, entries) };
+}
+
+function closeInterrupts(run: Run): Run {
+  const closed = Object.fromEntries(run.interrupts.map(({ id }) => [id, null]));
+  return { ...run, interrupts: [], answers: { ...run.answers, ...closed } };
+}

@@ -1,0 +1,97 @@
+import type { Status } from '../common/errors.js';
+import type { AnyReason } from '../common/reasons.js';
+import type { Message } from '../messages/message.js';
+
+/** `interrupted` needs answers, `running` a `resume` without any, and `failed` may be retried. */
+export type RunStatus = 'done' | 'interrupted' | 'running' | 'failed' | 'cancelled';
+
+/** An `approval` has not run, an `input` needs a result from outside, and an `uncertain` call may have taken effect. */
+export type InterruptKind = 'approval' | 'input' | 'uncertain';
+
+/** Who may answer an interrupt: the thread's user, or only the owner's backend. */
+export type Approver = 'user' | 'server';
+
+/** A call that waits for a person. */
+export type Interrupt = {
+  /** What an answer names. */
+  id: string;
+  kind: InterruptKind;
+  approver: Approver;
+  /** The name of the tool, or of the `ai.run` step. */
+  tool: string;
+  /** The `ref` of the call in `messages`, and its `id` in `tool` chunks. */
+  ref?: string;
+  /** The arguments that the call will run with. */
+  input: unknown;
+  /** What the tool gave `ctx.interrupt`, or its `requestMetadata`. */
+  metadata?: unknown;
+  /** The JSON Schema that an answer's `output` must match. */
+  answerSchema?: Record<string, unknown>;
+  /** Why the last answer to this call could not be used. */
+  problem?: string;
+  /** From this ISO time on, it counts as denied. */
+  expiresAt: string;
+};
+
+/** Why a run failed. */
+export type RunError = {
+  status: Status;
+  /** A stable code to branch on. */
+  reason: AnyReason;
+  /** Safe to show. */
+  message: string;
+  /** Whether `resume` with `retry: true` may get further. */
+  retryable: boolean;
+  retryAfterSeconds?: number;
+};
+
+/** Where a run stands. */
+export type Reply<Output = unknown> = {
+  threadId: string;
+  runId: string;
+  status: RunStatus;
+  /** What the flow returned, once the run is `done`. */
+  output?: Output;
+  /** Those still open, in the order of their calls. */
+  interrupts: Interrupt[];
+  /** Set when the run has `failed`. */
+  error?: RunError;
+  /** The tokens of all of the run's model calls. */
+  usage: { inputTokens: number; outputTokens: number; totalTokens: number };
+};
+
+/** The reply to `get`. */
+export type GetReply<Output = unknown> = Reply<Output> & {
+  /** Oldest first. */
+  messages: Message[];
+  /** Set when there are older messages, which a `get` with it fetches. */
+  cursor?: string;
+};
+
+/** The reply to `list`. */
+export type ListReply = {
+  /** Newest first. `updatedAt` is an ISO time. */
+  threads: { threadId: string; status: RunStatus; title: string; updatedAt: string }[];
+  /** Set when there are more, which a `list` with it fetches. */
+  cursor?: string;
+};
+
+/** What a streaming client gets ahead of the reply. */
+export type Chunk =
+  /** Comes first, once the run is stored. */
+  | { type: 'run'; threadId: string; runId: string }
+  /** More of the model's text. */
+  | { type: 'text'; text: string }
+  /** A call began or ended. A large `input` or `output` is left out. */
+  | {
+      type: 'tool';
+      id: string;
+      name: string;
+      state: 'running' | 'done' | 'failed' | 'denied';
+      input?: unknown;
+      output?: unknown;
+    }
+  /** What the flow passed to `sendChunk`. */
+  | { type: 'data'; data: unknown }
+  /** Drop the last `length` UTF-16 code units of text: the model call that sent them is made again. */
+  | { type: 'reset'; length: number };

@@ -1,0 +1,63 @@
+import * as z from 'zod';
+import { invalidArgument } from '../common/errors.js';
+import type { FlowRequest } from './requests.js';
+
+// Each schema is a function, so that importing builds none.
+
+// Mobile SDKs send null for a field that was left out.
+const optional = <S extends z.ZodType>(schema: S) =>
+  schema
+    .nullable()
+    .transform((value): z.output<S> | undefined => value ?? undefined)
+    .optional();
+
+export const id = () => z.string().regex(/^[A-Za-z0-9][\w-]{0,127}$/, 'must be an id from an earlier reply');
+const cursor = () => optional(z.string().max(256));
+export const runStatus = () => z.enum(['done', 'interrupted', 'running', 'failed', 'cancelled']);
+
+const answerSchema = () =>
+  z.strictObject({
+    id: id(),
+    approve: optional(z.boolean()),
+    input: optional(z.unknown()),
+    metadata: optional(z.unknown()),
+    reason: optional(z.string().max(10_000)),
+    output: z.unknown().optional(),
+  });
+
+export const requestSchema = () =>
+  z.discriminatedUnion('op', [
+    z.strictObject({
+      op: z.literal('start'),
+      input: z.unknown().optional(),
+      threadId: optional(id()),
+      requestId: optional(z.string().min(1).max(256)),
+      background: optional(z.boolean()),
+    }),
+    z.strictObject({
+      op: z.literal('resume'),
+      threadId: id(),
+      runId: optional(id()),
+      answers: optional(z.array(answerSchema()).max(1000)),
+      retry: optional(z.boolean()),
+    }),
+    z.strictObject({ op: z.literal('get'), threadId: id(), runId: optional(id()), cursor: cursor() }),
+    z.strictObject({ op: z.literal('cancel'), threadId: id(), runId: optional(id()) }),
+    z.strictObject({ op: z.literal('delete'), threadId: id() }),
+    z.strictObject({ op: z.literal('list'), status: optional(runStatus()), cursor: cursor() }),
+  ]);
+
+let schema: z.ZodType<FlowRequest> | undefined;
+
+/** Throws `invalid-request`, naming the first field at fault. */
+export function parseRequest(data: unknown): FlowRequest {
+  schema ??= requestSchema();
+  const parsed = schema.safeParse(data);
+  if (parsed.success) return parsed.data;
+  const [{ path, message } = { path: [], message: '' }] = parsed.error.issues;
+  const problem = path.length > 0 ? `${path.join('.')}: ${message}` : message;
+  throw invalidArgument(
+    'invalid-request',
+    `Invalid request, ${problem.slice(0, 300)}. A request looks like {op: 'start', input}.`,
+  );
+}

@@ -1,0 +1,71 @@
+import type { RunStatus } from './replies.js';
+
+/** A person's answer to one interrupt. It has either `approve` or `output`. */
+export type Answer = {
+  /** The interrupt's `id`. */
+  id: string;
+  /** True runs the call, and false denies it. */
+  approve?: boolean;
+  /** With `approve: true` on an `approval`: the edited arguments. */
+  input?: unknown;
+  /** With `approve: true` on an `input`: what the tool gets as `ctx.resumed`. */
+  metadata?: unknown;
+  /** With `approve: false`: why, for the model. */
+  reason?: string;
+  /** The call's result, given in its place. It must match the interrupt's `answerSchema`. */
+  output?: unknown;
+};
+
+/** Starts a run, and closes the thread's open interrupts. */
+type StartRequest = {
+  op: 'start';
+  input?: unknown;
+  /** The thread to continue. Default: a new one. */
+  threadId?: string;
+  /** Makes the request safe to repeat: a repeat gets the first one's run. */
+  requestId?: string;
+  /** Reply at once, and leave the run to `onFlowTasks`. */
+  background?: boolean;
+};
+
+/** Records all of `answers` or none. Without any it waits for the run, or takes it over if its worker has gone. */
+type ResumeRequest = {
+  op: 'resume';
+  threadId: string;
+  /** Default: the run that the answers belong to, or the latest. */
+  runId?: string;
+  answers?: Answer[];
+  /** Go on with a run that failed. */
+  retry?: boolean;
+};
+
+/** Reads where a run stands, and the thread's messages. */
+type GetRequest = {
+  op: 'get';
+  threadId: string;
+  /** Default: the latest. */
+  runId?: string;
+  /** From an earlier reply: fetches the messages before its own. */
+  cursor?: string;
+};
+
+/** Stops a run. */
+type CancelRequest = {
+  op: 'cancel';
+  threadId: string;
+  /** With this, a later run cannot be hit. */
+  runId?: string;
+};
+
+/** Removes a thread. */
+type DeleteRequest = { op: 'delete'; threadId: string };
+
+/** Lists the user's threads with this flow, newest first. */
+type ListRequest = { op: 'list'; status?: RunStatus; cursor?: string };
+
+/** The `data` of a call to a function that `onCallFlow` made. */
+export type FlowRequest =
+  StartRequest | ResumeRequest | GetRequest | CancelRequest | DeleteRequest | ListRequest;
+
+/** The request of one operation. */
+export type RequestOf<Op extends FlowRequest['op']> = Extract<FlowRequest, { op: Op }>;

@@ -1,0 +1,81 @@
+import * as z from 'zod';
+import { STATUSES } from '../../functions/kit/common/errors.js';
+import type { Chunk, Interrupt, ListReply, Reply } from '../../functions/kit/protocol/index.js';
+import { id, runStatus } from '../../functions/kit/protocol/request-schema.js';
+
+// The server never parses a reply, so these serve only the published JSON Schema. The compiler holds them to the wire types.
+
+/** Is `never` unless the schema has every field of `Wire` and no other, and gives values that fit it. */
+type Describing<Wire, Schema extends z.ZodType> = [Fields<Wire>, z.output<Schema>] extends [
+  Fields<z.output<Schema>>,
+  Wire,
+]
+  ? Schema
+  : never;
+type Fields<T> = T extends unknown ? Record<keyof T, true> : never;
+
+const describing =
+  <Wire>() =>
+  <Schema extends z.ZodType>(schema: Schema & Describing<Wire, Schema>): Schema =>
+    schema;
+
+const interruptSchema = describing<Interrupt>()(
+  z.object({
+    id: id(),
+    kind: z.enum(['approval', 'input', 'uncertain']),
+    approver: z.enum(['user', 'server']),
+    tool: z.string(),
+    ref: z.string().optional(),
+    input: z.unknown(),
+    metadata: z.unknown().optional(),
+    answerSchema: z.record(z.string(), z.unknown()).optional(),
+    problem: z.string().optional(),
+    expiresAt: z.iso.datetime(),
+  }),
+);
+
+export const replySchema = describing<Reply>()(
+  z.object({
+    threadId: id(),
+    runId: id(),
+    status: runStatus(),
+    output: z.unknown().optional(),
+    interrupts: z.array(interruptSchema),
+    error: z
+      .object({
+        status: z.enum(STATUSES),
+        reason: z.string(),
+        message: z.string(),
+        retryable: z.boolean(),
+        retryAfterSeconds: z.number().optional(),
+      })
+      .optional(),
+    usage: z.object({ inputTokens: z.number(), outputTokens: z.number(), totalTokens: z.number() }),
+  }),
+);
+
+export const listReplySchema = describing<ListReply>()(
+  z.object({
+    threads: z.array(
+      z.object({ threadId: id(), status: runStatus(), title: z.string(), updatedAt: z.iso.datetime() }),
+    ),
+    cursor: z.string().optional(),
+  }),
+);
+
+export const chunkSchema = describing<Chunk>()(
+  z.discriminatedUnion('type', [
+    z.object({ type: z.literal('run'), threadId: id(), runId: id() }),
+    z.object({ type: z.literal('text'), text: z.string() }),
+    z.object({
+      type: z.literal('tool'),
+      id: z.string(),
+      name: z.string(),
+      state: z.enum(['running', 'done', 'failed', 'denied']),
+      input: z.unknown().optional(),
+      output: z.unknown().optional(),
+    }),
+    z.object({ type: z.literal('data'), data: z.unknown() }),
+    z.object({ type: z.literal('reset'), length: z.number() }),
+  ]),
+);
