@@ -1,78 +1,89 @@
 import type { FlowClient } from '../flow-client.js';
 import { RequestError } from '../request-error.js';
+import { joinChanges, onReturn } from './page-events.js';
+import { RunActions } from './run-actions.js';
 import { emptyThread, type ThreadState } from './thread-state.js';
 import { ThreadStore } from './thread-store.js';
+import { View } from './view.js';
+
+export interface ViewOptions {
+  flowKey: string;
+  storageKey: string | false;
+  /** The thread to show first. */
+  threadId?: string;
+  refreshOnFocus?: boolean;
+}
 
 /** What one component shows of a flow: the thread that is open, remembered across reloads. */
-export class FlowView<Input, Output> {
-  private state: ThreadState<Output>;
-  private store?: ThreadStore<Input, Output>;
-  private listener?: () => void;
+export class FlowView<Input, Output> extends View<ThreadState<Output>> {
+  private unmounted!: AbortSignal;
+  private opened?: { actions: RunActions<Input, Output>; close(): void };
 
   constructor(
     private readonly client: FlowClient<Input, Output>,
-    private readonly storageKey: string | false,
-    firstThreadId?: string,
+    private readonly options: ViewOptions,
   ) {
-    this.state = emptyThread(firstThreadId);
+    super(emptyThread(options.threadId));
   }
 
-  readonly snapshot = (): ThreadState<Output> => this.state;
+  get actions(): RunActions<Input, Output> {
+    this.ensureStarted();
+    return (this.opened as NonNullable<typeof this.opened>).actions;
+  }
 
-  readonly subscribe = (listener: () => void): (() => void) => {
-    this.listener = listener;
-    this.thread();
-    return () => {
-      this.listener = undefined;
-      // Strict Mode subscribes again at once, and must not lose a send that an effect has made.
-      void Promise.resolve().then(() => {
-        if (this.listener) return;
-        this.store?.close();
-        this.store = undefined;
-      });
-    };
-  };
+  open(threadId: string | undefined): void {
+    this.ensureStarted();
+    this.openThread(threadId);
+  }
 
-  /** Opens on first use, so that rendering on a server makes no request. */
-  thread(): ThreadStore<Input, Output> {
-    if (this.store) return this.store;
+  protected start(unmounted: AbortSignal): (() => void)[] {
+    this.unmounted = unmounted;
     const { threadId } = this.state;
-    return threadId
-      ? this.open(threadId)
-      : this.open(
-          this.withStorage((tab, key) => tab.getItem(key)),
-          true,
-        );
+    this.openThread(threadId ?? this.withStorage((tab, key) => tab.getItem(key)), !threadId);
+    const { refreshOnFocus = true } = this.options;
+    return [
+      () => this.opened?.close(),
+      onReturn(() => refreshOnFocus && this.actions.store.sync({ advance: true })),
+    ];
   }
 
-  open(threadId: string | undefined, remembered = false): ThreadStore<Input, Output> {
-    this.store?.close();
+  private openThread(threadId: string | undefined, isRemembered = false): void {
+    this.opened?.close();
     const show = (state: ThreadState<Output>): void => {
       const gone =
         state.error instanceof RequestError && state.error.code === 'not-found' && state.error.reason;
       // The thread was deleted meanwhile, or another user has signed in.
-      if (remembered && threadId && gone && !state.runId) this.open(undefined);
-      else this.show(state);
+      if (isRemembered && threadId && gone && !state.runId) this.openThread(undefined);
+      else this.remember(state);
     };
-    const store = new ThreadStore(this.client, show, threadId);
-    this.store = store;
-    this.show(store.state);
+    const { client, unmounted } = this;
+    const { announce, leave } = joinChanges(this.options.flowKey, (changed) => {
+      if (changed === store.state.threadId) store.sync();
+    });
+    const store = new ThreadStore({ client, unmounted, show, announce }, threadId);
+    this.opened = {
+      actions: new RunActions(client, store),
+      close() {
+        store.close();
+        leave();
+      },
+    };
+    this.remember(store.state);
     if (threadId) void store.refresh();
-    return store;
   }
 
-  private show(state: ThreadState<Output>): void {
+  private remember(state: ThreadState<Output>): void {
     const { threadId } = state;
     if (threadId !== this.state.threadId || state.status === 'loading') {
       this.withStorage((tab, key) => void (threadId ? tab.setItem(key, threadId) : tab.removeItem(key)));
     }
-    this.state = state;
-    this.listener?.();
+    this.show(state);
   }
 
   private withStorage(use: (tab: Storage, key: string) => string | null | undefined): string | undefined {
+    const { storageKey } = this.options;
     try {
-      return (this.storageKey && use(sessionStorage, this.storageKey)) || undefined;
+      return (storageKey && use(sessionStorage, storageKey)) || undefined;
     } catch {
       // React Native has no storage, and a browser may forbid it.
       return undefined;

@@ -24,7 +24,10 @@ export interface ThreadState<Output = unknown> {
   calls: CallProgress[];
   /** What the latest run passed to `sendChunk`. */
   data: unknown[];
-  /** The open interrupts, without those whose answer is on its way. */
+  /**
+   * The open interrupts, without those whose answer is on its way. For 0.6 s after an answer none takes
+   * another's place, so a double click cannot answer a call that the user has not seen.
+   */
   interrupts: Interrupt[];
   output?: Output;
   /** Why the run failed, or why the last action did. */
@@ -35,8 +38,24 @@ export interface ThreadState<Output = unknown> {
 }
 
 export function emptyThread<Output>(threadId?: string): ThreadState<Output> {
-  const status = threadId ? 'loading' : 'idle';
-  return { threadId, status, messages: [], text: '', calls: [], data: [], interrupts: [] };
+  return { ...emptyRun(), threadId, status: threadId ? 'loading' : 'idle', messages: [] };
+}
+
+/** The part of the state that a new run starts afresh. */
+export function emptyRun(): Omit<ThreadState<never>, 'status' | 'messages'> {
+  return { runId: undefined, output: undefined, text: '', calls: [], data: [], interrupts: [] };
+}
+
+/** Whether a `resume` could do anything: follow a working run, or run a tool on this device. */
+export function mayAdvance({ status, interrupts }: Reply): boolean {
+  return status === 'running' || interrupts.some(({ kind }) => kind === 'input');
+}
+
+/** Whether the thread still stands where the screen shows it. */
+export function isSamePause(shown: ThreadState, stored: Reply): boolean {
+  const place = ({ runId, status, interrupts }: ThreadState | Reply): string =>
+    [runId, status, ...interrupts.map(({ id }) => id)].join();
+  return place(shown) === place(stored);
 }
 
 export function changesOfChunk(state: ThreadState, chunk: Chunk): Partial<ThreadState<never>> {

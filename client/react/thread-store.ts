@@ -1,142 +1,89 @@
-import type { Answer, Message, Reply } from '../../functions/kit/protocol/index.js';
+import type { GetReply, Reply } from '../../functions/kit/protocol/index.js';
 import type { Listeners } from '../connection.js';
 import type { FlowClient, RunRef } from '../flow-client.js';
 import { RequestError, toRequestError } from '../request-error.js';
+import { SteadyInterrupts } from './steady-interrupts.js';
 import {
   changesOfChunk,
   changesOfReply,
   changesOfThread,
   emptyThread,
+  isSamePause,
+  mayAdvance,
   messagesOf,
   type ThreadState,
 } from './thread-state.js';
 
-type Outcome<Output> = Promise<Reply<Output> | undefined>;
-type Changes<Output> = Partial<ThreadState<Output>>;
+/** An action's reply, or `undefined` if it failed and set `error`. */
+export type Outcome<Output> = Promise<Reply<Output> | undefined>;
 
-/** One open thread. After `close`, whatever is still in flight changes nothing. */
+export interface StoreHost<Input, Output> {
+  client: FlowClient<Input, Output>;
+  /** Ends every request, since the next user of the page must not inherit one. */
+  unmounted: AbortSignal;
+  show(state: ThreadState<Output>): void;
+  /** Tells other hooks and tabs that this one has changed the thread. */
+  announce(threadId: string): void;
+}
+
+/** One open thread: its state, and reading it from the server. `RunActions` changes it. */
 export class ThreadStore<Input, Output> {
   state: ThreadState<Output>;
+  /** The interrupts whose answer is on its way. */
+  readonly answering = new Set<string>();
+  readonly steady = new SteadyInterrupts(() => this.change({}));
   private readonly closed = new AbortController();
-  /** Actions take turns, so that an older reply never overwrites a newer one. */
   private lastTurn: Promise<unknown> = Promise.resolve();
-  private readonly answering = new Set<string>();
-  /** While a send waits its turn, `runId` is still that of the run before. */
-  private sending?: 'waiting' | 'sent';
-  private cancelWanted = false;
-  /** A send whose fate is unknown. The same input again takes its id, so it cannot run twice. */
-  private undelivered?: { json: string; requestId?: string };
+  /** The thread may have changed elsewhere since the last read began. */
+  private isStale = false;
 
   constructor(
-    private readonly client: FlowClient<Input, Output>,
-    private readonly onChange: (state: ThreadState<Output>) => void,
+    private readonly host: StoreHost<Input, Output>,
     threadId?: string,
   ) {
     this.state = emptyThread(threadId);
   }
 
+  /** Stops reading and showing. What the user has sent goes on, and still resolves with its reply. */
   close(): void {
     this.closed.abort();
   }
 
   /** Reads the thread, then follows a working run and runs the client tools that wait. */
   refresh(): Outcome<Output> {
-    return this.takeTurn(async (listeners) => {
+    return this.takeTurn(async () => {
       if (!this.state.threadId) return undefined;
-      const thread = await this.client.get({ threadId: this.state.threadId }, listeners);
+      const thread = await this.read();
       this.change(changesOfThread(thread));
-      const mayAdvance =
-        thread.status === 'running' || thread.interrupts.some(({ kind }) => kind === 'input');
-      return mayAdvance ? this.show(await this.client.resume(thread, listeners)) : thread;
+      return this.advance(thread);
     });
   }
 
-  async send(input: Input): Outcome<Output> {
-    if (this.sending || this.state.status === 'running') {
-      this.change({ error: new RequestError('aborted', 'A run is working. Wait for it, or cancel it.') });
-      return undefined;
-    }
-    this.sending = 'waiting';
-    return this.takeTurn(async (listeners) => {
-      const { threadId, runId, status, messages, interrupts, output } = this.state;
-      const sent: Message[] = typeof input === 'string' ? [{ role: 'user', content: [{ text: input }] }] : [];
-      let json = '';
-      try {
-        json = JSON.stringify(input) ?? '';
-        const requestId = this.undelivered?.json === json ? this.undelivered.requestId : undefined;
-        this.undelivered = undefined;
-        this.sending = 'sent';
-        const cleared = { ...emptyThread<Output>(threadId), runId: undefined, output: undefined };
-        this.change({ ...cleared, status: 'running', messages: [...messages, ...sent] });
-        return await this.show(await this.client.send(input, { ...listeners, threadId, requestId }));
-      } catch (error) {
-        const { requestId, threadId: startedThread, runId: startedRun } = toRequestError(error);
-        this.cancelWanted = false;
-        if (startedRun) this.change({ threadId: startedThread, runId: startedRun });
-        else this.change({ runId, status, messages, interrupts, output });
-        this.undelivered = startedRun ? undefined : { json, requestId };
-        throw error;
-      } finally {
-        this.sending = undefined;
-      }
+  /**
+   * Catches up with a change that was made elsewhere. The user did not ask for it, so it keeps the error
+   * of their last action, and reports no failure of the network. Any number of calls cost one read.
+   */
+  sync({ advance = false } = {}): void {
+    this.isStale = true;
+    const catchUp = async (): Promise<void> => {
+      if (!this.isStale || !this.state.threadId) return;
+      const thread = await this.read();
+      const { error } = this.state;
+      const keepsError = error instanceof RequestError && isSamePause(this.state, thread);
+      this.change({ ...changesOfThread(thread), ...(keepsError && { error }) });
+      if (advance) await this.advance(thread);
+    };
+    this.lastTurn = this.lastTurn.then(catchUp).catch((thrown: unknown) => {
+      const error = toRequestError(thrown);
+      if (error.reason === 'thread-not-found') this.change({ error, interrupts: [] });
     });
-  }
-
-  async answer(answer: Answer): Outcome<Output> {
-    if (this.answering.has(answer.id)) return undefined;
-    const asked = this.state.interrupts.find(({ id }) => id === answer.id);
-    this.answering.add(answer.id);
-    this.change({});
-    return this.takeTurn(async (listeners) => {
-      const { status, interrupts } = this.state;
-      try {
-        if (asked && interrupts.every(({ id }) => id === answer.id)) this.change({ status: 'running' });
-        const reply = await this.client.resume(this.run(), { ...listeners, answers: [answer] });
-        return await this.show(reply);
-      } catch (error) {
-        this.change({ status });
-        // The interrupt may have been answered elsewhere, or have expired.
-        if (toRequestError(error).code === 'failed-precondition') await this.show();
-        throw error;
-      } finally {
-        this.answering.delete(answer.id);
-        this.change({});
-      }
-    });
-  }
-
-  retry(): Outcome<Output> {
-    return this.takeTurn(async (listeners) => {
-      const { status } = this.state;
-      const run = this.run();
-      this.change({ status: 'running' });
-      try {
-        return await this.show(await this.client.resume(run, { ...listeners, retry: true }));
-      } catch (error) {
-        this.change({ status });
-        throw error;
-      }
-    });
-  }
-
-  /** Does not wait its turn, since the action ahead of it lasts as long as the run. */
-  async cancel(): Promise<void> {
-    const { threadId, runId } = this.state;
-    this.cancelWanted = this.sending === 'waiting' || (this.sending === 'sent' && !runId);
-    if (!threadId) return;
-    try {
-      await this.client.cancel({ threadId, runId });
-      await this.takeTurn(() => this.show());
-    } catch (error) {
-      this.change({ error: toRequestError(error) });
-    }
   }
 
   async loadOlder(): Promise<void> {
     const { cursor } = this.state;
     if (!cursor) return;
     try {
-      const older = await this.client.get(this.run(), { cursor });
+      const older = await this.host.client.get(this.run(), { cursor });
       if (this.state.cursor !== cursor) return;
       this.change({ messages: [...messagesOf(older), ...this.state.messages], cursor: older.cursor });
     } catch (error) {
@@ -144,14 +91,12 @@ export class ThreadStore<Input, Output> {
     }
   }
 
-  private takeTurn(action: (listeners: Listeners) => Outcome<Output>): Outcome<Output> {
+  /** Actions take turns, so that an older reply never overwrites a newer one. A failure sets `error`. */
+  takeTurn(action: (listeners: Listeners) => Outcome<Output>): Outcome<Output> {
     const turn = this.lastTurn
       .then(() => {
         this.change({ error: undefined });
-        return action({
-          signal: this.closed.signal,
-          onChunk: (chunk) => this.change(changesOfChunk(this.state, chunk)),
-        });
+        return action(this.listeners(this.host.unmounted));
       })
       .catch((error: unknown) => {
         const { status } = this.state;
@@ -162,35 +107,49 @@ export class ThreadStore<Input, Output> {
     return turn;
   }
 
-  /** Shows the thread as it is stored. If that cannot be read, the reply is still not lost. */
-  private async show(reply?: Reply<Output>): Outcome<Output> {
+  /** Shows the thread as an action has left it. If that cannot be read, the reply is still not lost. */
+  async showResult(reply?: Reply<Output>): Outcome<Output> {
+    const { threadId } = reply ?? this.run();
+    this.host.announce(threadId);
     try {
-      const { threadId } = reply ?? this.run();
-      this.change(changesOfThread(await this.client.get({ threadId }, { signal: this.closed.signal })));
+      this.change(changesOfThread(await this.read(threadId)));
     } catch (error) {
       this.change({ ...(reply && changesOfReply(reply)), error: reply?.error ?? toRequestError(error) });
     }
     return reply;
   }
 
-  private run(): RunRef {
+  run(): RunRef {
     const { threadId, runId } = this.state;
     if (!threadId)
       throw new RequestError('failed-precondition', 'There is no thread yet. Send a message first.');
     return { threadId, runId };
   }
 
-  private change(changes: Changes<Output>): void {
-    if (this.closed.signal.aborted) return;
+  change(changes: Partial<ThreadState<Output>>): void {
     this.state = { ...this.state, ...changes };
-    this.onChange({
-      ...this.state,
-      interrupts: this.state.interrupts.filter(({ id }) => !this.answering.has(id)),
-    });
-    // A cancel that came before the run had an id.
-    if (this.cancelWanted && this.sending !== 'waiting' && this.state.runId) {
-      this.cancelWanted = false;
-      if (this.state.status !== 'cancelled') void this.cancel();
-    }
+    if (this.closed.signal.aborted) return;
+    const open = this.state.interrupts.filter(({ id }) => !this.answering.has(id));
+    this.host.show({ ...this.state, interrupts: this.steady.show(open) });
+  }
+
+  private read(threadId = this.run().threadId): Promise<GetReply<Output>> {
+    this.isStale = false;
+    return this.host.client.get({ threadId }, { signal: this.closed.signal });
+  }
+
+  private async advance(thread: Reply<Output>): Outcome<Output> {
+    if (!mayAdvance(thread)) return thread;
+    return this.showResult(await this.host.client.resume(thread, this.listeners(this.closed.signal)));
+  }
+
+  private listeners(signal: AbortSignal): Listeners {
+    return {
+      signal,
+      onChunk: (chunk) => {
+        this.change(changesOfChunk(this.state, chunk));
+        if (chunk.type === 'run') this.host.announce(chunk.threadId);
+      },
+    };
   }
 }

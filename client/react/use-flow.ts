@@ -1,6 +1,5 @@
 import type { Functions } from 'firebase/functions';
 import { useEffect, useMemo, useRef, useSyncExternalStore } from 'react';
-import type { Reply } from '../../functions/kit/protocol/index.js';
 import {
   type Approval,
   type FlowClientOptions,
@@ -10,16 +9,18 @@ import {
   type TypedFlow,
 } from '../flow-client.js';
 import { FlowView } from './flow-view.js';
+import { flowKeyOf } from './page-events.js';
 import type { ThreadState } from './thread-state.js';
+import type { Outcome } from './thread-store.js';
 
 export interface UseFlowOptions extends FlowClientOptions {
   /** The thread to show, as from the page's URL. A change opens that thread; back to `undefined`, a new one. */
   threadId?: string;
   /** Where `sessionStorage` keeps the open thread's id for a reload. One per function by default. */
   storageKey?: string | false;
+  /** Read the thread again when the user comes back to the page. Default true. */
+  refreshOnFocus?: boolean;
 }
-
-type Outcome<Output> = Promise<Reply<Output> | undefined>;
 
 /** No action rejects. One that fails sets `error`, and resolves with `undefined`. */
 export interface FlowActions<Input, Output> {
@@ -39,13 +40,19 @@ export interface FlowActions<Input, Output> {
 
 export type UseFlow<Input = unknown, Output = unknown> = ThreadState<Output> & FlowActions<Input, Output>;
 
-/** One thread of the function called `name`, as state and actions. */
+/**
+ * One thread of the function called `name`, as state and actions.
+ *
+ * @example
+ * const flow = useFlow(getFunctions(), 'assistant');
+ * return <button onClick={() => flow.send('Hello')}>{flow.status}</button>;
+ */
 export function useFlow<F extends TypedFlow = TypedFlow>(
   functions: Functions,
   name: string,
   options: UseFlowOptions = {},
 ): UseFlow<FlowInput<F>, FlowOutput<F>> {
-  const { threadId, storageKey = `rekindle:${functions.app.options.projectId}:${name}` } = options;
+  const { threadId, storageKey = flowKeyOf(functions, name) } = options;
   const latest = useRef(options);
   latest.current = options;
 
@@ -57,7 +64,7 @@ export function useFlow<F extends TypedFlow = TypedFlow>(
         return latest.current.tools;
       },
     });
-    return new FlowView(client, storageKey, latest.current.threadId);
+    return new FlowView(client, { ...latest.current, storageKey, flowKey: flowKeyOf(functions, name) });
   }, [functions, name, storageKey]);
   const state = useSyncExternalStore(view.subscribe, view.snapshot, view.snapshot);
 
@@ -74,14 +81,14 @@ export function useFlow<F extends TypedFlow = TypedFlow>(
 
 function actionsOf<Input, Output>(view: FlowView<Input, Output>): FlowActions<Input, Output> {
   return {
-    send: (input) => view.thread().send(input),
-    approve: (id, { input, metadata } = {}) => view.thread().answer({ id, approve: true, input, metadata }),
-    deny: (id, { reason } = {}) => view.thread().answer({ id, approve: false, reason }),
-    answer: (id, output) => view.thread().answer({ id, output: output ?? null }),
-    cancel: () => view.thread().cancel(),
-    retry: () => view.thread().retry(),
-    refresh: () => view.thread().refresh(),
-    open: (threadId) => void view.open(threadId),
-    loadOlder: () => view.thread().loadOlder(),
+    send: (input) => view.actions.send(input),
+    approve: (id, { input, metadata } = {}) => view.actions.answer({ id, approve: true, input, metadata }),
+    deny: (id, { reason } = {}) => view.actions.answer({ id, approve: false, reason }),
+    answer: (id, output) => view.actions.answer({ id, output: output ?? null }),
+    cancel: () => view.actions.cancel(),
+    retry: () => view.actions.retry(),
+    refresh: () => view.actions.store.refresh(),
+    open: (threadId) => view.open(threadId),
+    loadOlder: () => view.actions.store.loadOlder(),
   };
 }

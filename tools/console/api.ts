@@ -1,4 +1,5 @@
 import type { TimelineStep } from '../../functions/kit/durable/state/timeline.js';
+import type { Part } from '../../functions/kit/messages/message.js';
 import type { Answer } from '../../functions/kit/protocol/index.js';
 import type { JsonSchema } from '../../functions/kit/schema/schema.js';
 
@@ -7,6 +8,14 @@ export interface ConsoleApi extends AppApi {
   project(): Promise<EmulatedProject>;
   users(): Promise<TestUser[]>;
   saveUser(user: TestUser): Promise<void>;
+  /** Resolves with the latest build, as soon as that is another than `knownId`. */
+  nextBuild(knownId?: string): Promise<Build>;
+}
+
+export interface Build {
+  id: string;
+  /** Set if it failed. The build before it is then still running. */
+  error?: string;
 }
 
 /** The part that needs the app's code. */
@@ -16,7 +25,7 @@ export interface AppApi {
   runTool(user: TestUser, toolId: string, input: unknown): Promise<ToolRun>;
   /** The steps of the thread's latest run. */
   timeline(thread: ThreadAddress): Promise<TimelineStep[]>;
-  /** Answers an interrupt as the owner's backend would. */
+  /** Answers an interrupt as the owner's backend would. It does not wait for the run. */
   answerAsServer(thread: ThreadAddress, answer: Answer): Promise<void>;
 }
 
@@ -67,6 +76,8 @@ export interface ToolInfo {
 
 export interface ToolRun {
   output?: unknown;
+  /** Text and media beside the output. */
+  content?: Part[];
   error?: string;
   milliseconds: number;
 }

@@ -8,6 +8,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { EmulatedProject } from './api.js';
 import { appProcess } from './app-process.js';
+import { builds } from './builds.js';
 import { type Content, handleRequest } from './handle-request.js';
 import { testUsers } from './test-users.js';
 
@@ -24,10 +25,15 @@ const PAGE_FILES = [
   ['/icon.svg', 'icon.svg', 'image/svg+xml'],
 ] as const;
 
+export interface RunningConsole {
+  url: string;
+  /** Call after each build of the app, with its error if it failed. Open pages follow. */
+  rebuilt(error?: Error): Promise<void>;
+  close(): Promise<void>;
+}
+
 /** Serves the console on loopback, for an app that runs on the emulators. */
-export async function startConsole(
-  options: ConsoleOptions,
-): Promise<{ url: string; close(): Promise<void> }> {
+export async function startConsole(options: ConsoleOptions): Promise<RunningConsole> {
   const { port, bundlePath, projectId, region, hosts } = options;
   const project = { projectId, region, hosts };
   const built = await builtConsole();
@@ -37,7 +43,8 @@ export async function startConsole(
   }
 
   const app = appProcess(join(built.dir, 'app.mjs'), bundlePath, project);
-  const api = { ...app.api, ...testUsers(project), project: async () => project };
+  const { nextBuild, announce } = builds();
+  const api = { ...app.api, ...testUsers(project), nextBuild, project: async () => project };
   const server = createServer(handleRequest(api, files, project));
   const close = async (): Promise<void> => {
     const closed = new Promise((resolve) => server.close(resolve));
@@ -50,7 +57,14 @@ export async function startConsole(
     await close();
     throw error;
   });
-  return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, close };
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    async rebuilt(error) {
+      if (!error) await app.stop();
+      announce(error?.message);
+    },
+    close,
+  };
 }
 
 /** The package ships the console built. A checkout builds it at each start. */

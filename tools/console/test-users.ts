@@ -1,3 +1,4 @@
+import { isRecord } from '../../functions/kit/common/json.js';
 import type { ConsoleApi, EmulatedProject } from './api.js';
 
 interface Account {
@@ -5,6 +6,9 @@ interface Account {
   email?: string;
   customAttributes?: string;
 }
+
+/** Firebase Auth's limit. The emulator would store a longer id, and then refuse to sign it in. */
+const MAX_UID_LENGTH = 128;
 
 /** The Auth emulator's users. */
 export function testUsers({ projectId, hosts }: EmulatedProject): Pick<ConsoleApi, 'users' | 'saveUser'> {
@@ -29,9 +33,19 @@ export function testUsers({ projectId, hosts }: EmulatedProject): Pick<ConsoleAp
       }));
     },
     async saveUser({ uid, claims = {} }) {
+      if (!uid?.trim() || uid.length > MAX_UID_LENGTH)
+        throw new Error(`User id must have 1 to ${MAX_UID_LENGTH} characters.`);
+      if (!isRecord(claims)) throw new Error('Custom claims must be a JSON object.');
       const { users } = await post('accounts:lookup', { localId: [uid] });
-      if (!users?.length) await post('accounts', { localId: uid });
-      await post('accounts:update', { localId: uid, customAttributes: JSON.stringify(claims) });
+      const isNew = !users?.length;
+      if (isNew) await post('accounts', { localId: uid });
+      try {
+        await post('accounts:update', { localId: uid, customAttributes: JSON.stringify(claims) });
+      } catch (error) {
+        // Claims can be set only on a user who exists.
+        if (isNew) await post('accounts:delete', { localId: uid });
+        throw error;
+      }
     },
   };
 }

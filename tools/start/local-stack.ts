@@ -83,10 +83,8 @@ export async function startLocalStack(
     Object.assign(process.env, functions.env);
     const { region, hosts } = functions;
     const bundlePath = join(functions.dir, codebase.package.main);
-    const openConsole = (): ReturnType<typeof startConsole> =>
-      startConsole({ port: ports.console, projectId, region, hosts, bundlePath });
-    let page = await openConsole();
-    started.push(() => page.close());
+    const page = await startConsole({ port: ports.console, projectId, region, hosts, bundlePath });
+    started.push(page.close);
 
     const services = [functions.service, firestore.service].filter((service) => service !== undefined);
     return {
@@ -99,10 +97,14 @@ export async function startLocalStack(
         (output) => new ToolError(`An emulator stopped. Its last output:\n${output.slice(-2000)}`),
       ),
       async reload() {
-        await buildFunctions(codebase);
-        await functions.refresh();
-        await page.close();
-        page = await openConsole();
+        try {
+          await buildFunctions(codebase);
+          await functions.refresh();
+        } catch (error) {
+          await page.rebuilt(error as Error);
+          throw error;
+        }
+        await page.rebuilt();
       },
       stop,
     };

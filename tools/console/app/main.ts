@@ -31,7 +31,7 @@ function apiOf(app: AppExports): AppApi {
     },
     timeline: async ({ flow, uid, threadId }) => timelineOf(await handleOf(flow).journal(uid, threadId)),
     async answerAsServer({ flow, uid, threadId }, answer) {
-      await handleOf(flow).request(uid, { op: 'resume', threadId, answers: [answer] });
+      await handleOf(flow).request(uid, { op: 'resume', threadId, answers: [answer] }, { background: true });
     },
   };
 }

@@ -1,4 +1,5 @@
-import { type ReactNode, useEffect, useId, useRef, useState } from 'react';
+import type { ReactNode } from 'react';
+import { isRecord } from '../../../functions/kit/common/json.js';
 import type { Loaded } from './use-loaded.js';
 
 const STATE_LABELS: Record<string, string> = { interrupted: 'waiting' };
@@ -64,29 +65,16 @@ export function Empty({ title, children }: { title: string; children: ReactNode 
   );
 }
 
-export function Dialog(props: { title: string; onClose(): void; children: ReactNode }): ReactNode {
-  const dialog = useRef<HTMLDialogElement>(null);
-  const titleId = useId();
-  const [opener] = useState(document.activeElement as HTMLElement | null);
-  useEffect(() => {
-    dialog.current?.showModal();
-    dialog.current?.querySelector<HTMLElement>('input:enabled, textarea, select')?.focus();
-    // The browser gives the focus back when a dialog is closed, but not when it is removed.
-    return () => opener?.focus();
-  }, [opener]);
-  return (
-    <dialog ref={dialog} aria-labelledby={titleId} onClose={props.onClose}>
-      <header>
-        <h2 id={titleId}>{props.title}</h2>
-        <button type="button" className="quiet" aria-label="Close" onClick={() => dialog.current?.close()}>
-          ✕
-        </button>
-      </header>
-      {props.children}
-    </dialog>
-  );
-}
-
 export function duration(milliseconds: number): string {
   return milliseconds < 1000 ? `${milliseconds} ms` : `${(milliseconds / 1000).toFixed(1)} s`;
+}
+
+export function dateTime(time: string | number): string {
+  return new Date(time).toLocaleString([], { dateStyle: 'medium', timeStyle: 'short' });
+}
+
+/** The text of a value that holds nothing else, such as `{question: 'Which one?'}`. */
+export function onlyText(value: unknown): string | undefined {
+  const [first, ...rest] = isRecord(value) ? Object.values(value) : [value];
+  return typeof first === 'string' && rest.length === 0 ? first : undefined;
 }

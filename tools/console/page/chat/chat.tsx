@@ -1,46 +1,52 @@
-import { type ReactNode, useEffect, useState } from 'react';
+import { type ReactNode, useEffect, useRef, useState } from 'react';
 import { RequestError } from 'rekindle/client';
 import { useFlow } from 'rekindle/react';
-import type { FlowInfo } from '../../api.js';
-import { ask } from '../local-api.js';
+import type { FlowInfo, ToolInfo } from '../../api.js';
 import { Alert, Badge, Empty, Working } from '../parts.js';
 import { go, useRoute } from '../shell/route.js';
 import type { Caller } from '../shell/sign-in.js';
-import { useLoaded } from '../use-loaded.js';
 import { Composer } from './composer.js';
 import { InterruptCard } from './interrupt-card.js';
 import { Timeline } from './timeline.js';
 import { Transcript } from './transcript.js';
+import { useCards } from './use-cards.js';
 
 interface Props {
   caller: Caller;
   flow: FlowInfo;
+  tools: ToolInfo[];
   menu: ReactNode;
-  onChange(): void;
+  /** It stays mounted behind the Tools page, so that nothing typed is lost. */
+  hidden: boolean;
 }
 
-export function Chat({ caller, flow, menu, onChange }: Props): ReactNode {
+export function Chat({ caller, flow, tools, menu, hidden }: Props): ReactNode {
   const { uid } = caller.user;
   const thread = useFlow(caller.functionsFor(flow), flow.name, {
     threadId: useRoute().thread,
     storageKey: false,
   });
-  const { threadId, runId, status, interrupts, error, refresh } = thread;
-  const tools = useLoaded(() => ask('tools', uid), []);
+  const { threadId, runId, status, error, refresh } = thread;
   const [timelineOpen, setTimelineOpen] = useState(() => matchMedia('(min-width: 1100px)').matches);
 
   useEffect(() => {
     if (threadId) go({ thread: threadId }, 'replace');
   }, [threadId]);
-  useEffect(() => {
-    if (runId && status !== 'loading') onChange();
-  }, [runId, status, onChange]);
+
+  const scroller = useRef<HTMLDivElement>(null);
+  function send(input: unknown): Promise<unknown> {
+    // The scroller is reversed, so its origin is the newest message.
+    scroller.current?.scrollTo(0, 0);
+    return thread.send(input);
+  }
 
   const address = threadId ? { flow: flow.name, uid, threadId } : undefined;
+  const { cards, isFresh } = useCards(thread, address);
+  const isAnswering = cards.length > 0 && cards.every(({ given }) => given);
   const failedRun = status === 'failed' && !(error instanceof RequestError);
   const lostTouch = threadId && error instanceof RequestError && !error.reason;
   return (
-    <main className="chat" data-timeline-open={timelineOpen}>
+    <main className="chat" hidden={hidden} data-timeline-open={timelineOpen}>
       <header className="bar">
         {menu}
         <div className="title">
@@ -52,35 +58,32 @@ export function Chat({ caller, flow, menu, onChange }: Props): ReactNode {
           Timeline
         </button>
       </header>
-      <div className="scroller">
-        <div className="conversation" role="log" aria-label="Conversation">
+      <div ref={scroller} className="scroller">
+        <div className="conversation" role="log" aria-label="Conversation" data-fresh={isFresh}>
           {status === 'idle' && !error && (
             <Empty title={`Start a thread with ${flow.name}`}>
               You are signed in as <code>{uid}</code>. Calls show here as they happen, and those that need you
               wait for your answer.
             </Empty>
           )}
-          <Transcript thread={thread} />
-          {address &&
-            interrupts.map((interrupt) => (
-              <InterruptCard
-                key={interrupt.id}
-                interrupt={interrupt}
-                address={address}
-                tool={tools.value?.find(({ name }) => name === interrupt.tool)}
-                thread={thread}
-              />
-            ))}
+          <Transcript thread={thread} cards={cards} tools={tools} />
+          {cards.map((card) => (
+            <InterruptCard
+              key={card.interrupt.id}
+              card={card}
+              tool={tools.find(({ name }) => name === card.interrupt.tool)}
+            />
+          ))}
           {status === 'loading' && <Working label="Opening" />}
-          {status === 'running' && !error && <Working label="Working" />}
+          {(status === 'running' || isAnswering) && !error && <Working label="Working" />}
           {status === 'cancelled' && <p className="note">The run was cancelled.</p>}
           <Alert
-            message={error?.message}
+            message={cards.some(({ refusal }) => refusal === error?.message) ? undefined : error?.message}
             retry={failedRun ? thread.retry : lostTouch ? refresh : undefined}
           />
         </div>
       </div>
-      <Composer flow={flow} thread={thread} />
+      <Composer flow={flow} thread={thread} cards={cards.length} onSend={send} />
       {timelineOpen && <Timeline key={threadId} address={address} thread={thread} />}
     </main>
   );

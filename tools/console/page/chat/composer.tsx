@@ -4,24 +4,38 @@ import type { FlowInfo } from '../../api.js';
 import { submitOnEnter } from '../forms/field-input.js';
 import { SchemaForm } from '../forms/schema-form.js';
 
-export function Composer({ flow, thread }: { flow: FlowInfo; thread: UseFlow }): ReactNode {
-  const [text, setText] = useState('');
-  const busy = thread.status === 'running' || thread.status === 'loading';
+interface Props {
+  flow: FlowInfo;
+  thread: UseFlow;
+  /** How many cards are on show. */
+  cards: number;
+  onSend(input: unknown): Promise<unknown>;
+}
 
-  // An answered card takes the focus with it. On a touch screen, focusing would raise the keyboard.
+export function Composer({ flow, thread, cards, onSend }: Props): ReactNode {
+  const { threadId, runId, status } = thread;
+  const [text, setText] = useState('');
+  const busy = status === 'running' || status === 'loading';
+
+  // A card that leaves takes the focus with it. On a touch screen, focusing would raise the keyboard.
   const footer = useRef<HTMLElement>(null);
   // biome-ignore lint/correctness/useExhaustiveDependencies: these are when a card or button goes
   useEffect(() => {
     if (document.activeElement !== document.body || matchMedia('(pointer: coarse)').matches) return;
     footer.current?.querySelector<HTMLElement>('textarea, input, select')?.focus();
-  }, [thread.status, thread.interrupts.length]);
+  }, [status, cards]);
+
+  // A message that started no run comes back, in its own thread, ahead of anything typed since.
+  const [failed, setFailed] = useState<{ text: string; threadId?: string; runId?: string }>();
+  const isBack = failed && failed.threadId === threadId && failed.runId === runId;
+  if (isBack) setText(text ? `${failed.text}\n${text}` : failed.text);
+  if (isBack || (failed && thread.error)) setFailed(undefined);
 
   async function sendText(event: SubmitEvent): Promise<void> {
     event.preventDefault();
     if (busy || text.trim() === '') return;
     setText('');
-    // A message that did not get through comes back, ahead of anything typed since.
-    if (!(await thread.send(text))) setText((since) => (since ? `${text}\n${since}` : text));
+    if (!(await onSend(text))) setFailed({ text, threadId, runId });
   }
 
   return (
@@ -30,7 +44,7 @@ export function Composer({ flow, thread }: { flow: FlowInfo; thread: UseFlow }):
         <form className="row" onSubmit={sendText}>
           <textarea
             aria-label="Message"
-            placeholder={thread.interrupts.length > 0 ? 'Answer above, or move on' : `Message ${flow.name}`}
+            placeholder={status === 'interrupted' ? 'Answer above, or move on' : `Message ${flow.name}`}
             rows={1}
             value={text}
             onChange={({ target }) => setText(target.value)}
@@ -41,13 +55,7 @@ export function Composer({ flow, thread }: { flow: FlowInfo; thread: UseFlow }):
           </button>
         </form>
       ) : (
-        <SchemaForm
-          schema={flow.inputSchema}
-          label="Input"
-          action="Run"
-          disabled={busy}
-          onSubmit={thread.send}
-        />
+        <SchemaForm schema={flow.inputSchema} label="Input" action="Run" disabled={busy} onSubmit={onSend} />
       )}
     </footer>
   );

@@ -1,35 +1,27 @@
-import { type ReactNode, useState } from 'react';
-import type { Answer, Interrupt } from 'rekindle/client';
-import type { UseFlow } from 'rekindle/react';
-import type { ThreadAddress, ToolInfo } from '../../api.js';
-import { schemaLike } from '../forms/fields.js';
+import { type ReactNode, useId, useState } from 'react';
+import type { ToolInfo } from '../../api.js';
+import { covering } from '../forms/fields.js';
 import { SchemaForm } from '../forms/schema-form.js';
-import { ask } from '../local-api.js';
-import { Alert, Json } from '../parts.js';
+import { Alert, Badge, dateTime, Json, onlyText } from '../parts.js';
+import type { Card, Given } from './use-cards.js';
 
 interface Props {
-  interrupt: Interrupt;
+  card: Card;
   tool: ToolInfo | undefined;
-  thread: UseFlow;
-  address: ThreadAddress;
 }
 
 const TITLES = { approval: 'Needs approval', input: 'Needs an answer', uncertain: 'Outcome unknown' };
 
-/** A card leaves the page while its answer is on its way. If that is refused, it returns as it was typed. */
-const lastAnswers = new Map<string, unknown>();
-
-export function InterruptCard(props: Props): ReactNode {
-  const { kind, tool, metadata, problem, expiresAt } = props.interrupt;
+export function InterruptCard({ card, tool }: Props): ReactNode {
+  const { kind, tool: name, approver, metadata, expiresAt } = card.interrupt;
   const { method, url } = Object(metadata);
+  const answered = card.given && verdictOf(card.given);
   return (
-    <section className="interrupt" aria-label={`${TITLES[kind]}: ${tool}`}>
+    <section className="interrupt" data-state={answered} aria-label={`${answered ?? TITLES[kind]}: ${name}`}>
       <header>
-        <h2>{TITLES[kind]}</h2>
-        <code>{tool}</code>
-        <small>
-          Until {new Date(expiresAt).toLocaleString([], { dateStyle: 'medium', timeStyle: 'short' })}
-        </small>
+        {answered ? <Badge state={answered} /> : <h2>{TITLES[kind]}</h2>}
+        <code>{name}</code>
+        <small>Until {dateTime(expiresAt)}</small>
       </header>
       {typeof method === 'string' && typeof url === 'string' ? (
         <p className="request">
@@ -38,77 +30,106 @@ export function InterruptCard(props: Props): ReactNode {
       ) : (
         <Json label="Details" value={metadata === true ? undefined : metadata} />
       )}
-      <Alert message={problem} />
-      <Answers {...props} />
+      {approver === 'server' && (
+        <p className="muted">The user cannot answer this. Here you answer as your backend would.</p>
+      )}
+      <Answers card={card} tool={tool} />
     </section>
   );
 }
 
-function Answers({ interrupt, tool, thread, address }: Props): ReactNode {
-  const { id, kind, input, approver, answerSchema } = interrupt;
-  const [refusal, setRefusal] = useState<string>();
+function verdictOf({ approve }: Given): string {
+  return approve === undefined ? 'answered' : approve ? 'approved' : 'denied';
+}
 
-  async function give(answer: Omit<Answer, 'id'>): Promise<unknown> {
-    if (approver === 'server') {
-      setRefusal(undefined);
-      const answered = ask('answerAsServer', address, { id, ...answer });
-      return answered.then(thread.refresh, (error: Error) => setRefusal(error.message));
-    }
-    if (answer.approve === undefined) return thread.answer(id, answer.output);
-    return answer.approve ? thread.approve(id, answer) : thread.deny(id);
+function Answers({ card, tool }: Props): ReactNode {
+  const { kind, input, answerSchema, problem } = card.interrupt;
+  const readOnly = card.given !== undefined;
+  const refusal = card.refusal ?? problem;
+  const give = (given: Given): unknown => readOnly || card.give(given);
+  const denialId = useId();
+  const [reason, setReason] = useState('');
+
+  function approve(edited: unknown): unknown {
+    // The server would read no arguments as no edit, and run the old ones.
+    if ((edited ?? null) === null && (input ?? null) !== null) throw new Error('Arguments cannot be empty.');
+    return give({ approve: true, input: edited });
   }
 
-  function submit(value: unknown): Promise<unknown> {
-    lastAnswers.set(id, value);
-    return give(kind === 'input' ? { output: value ?? null } : { approve: true, input: value });
-  }
-
-  const button = (label: string, approve: boolean): ReactNode => (
-    <button type="button" onClick={() => give({ approve })}>
-      {label}
+  const runAgain = (
+    <button type="button" aria-disabled={readOnly} onClick={() => give({ approve: true })}>
+      Run again
     </button>
+  );
+  // These belong to a form of their own, so that Enter in the reason denies and never approves.
+  const deny = (
+    <>
+      <button type="submit" form={denialId} aria-disabled={readOnly}>
+        {kind === 'uncertain' ? 'Leave it' : 'Deny'}
+      </button>
+      <input
+        form={denialId}
+        className="why"
+        aria-label="Why not"
+        placeholder="Why not? (optional)"
+        readOnly={readOnly}
+        value={reason}
+        onChange={({ target }) => setReason(target.value)}
+      />
+    </>
   );
   return (
     <>
-      {approver === 'server' && (
-        <p className="muted">The user cannot answer this. Here you answer as your backend would.</p>
-      )}
-      <Alert message={refusal} />
-      {kind !== 'approval' && JSON.stringify(input) !== '{}' && <Json label="Arguments" value={input} />}
-      {kind === 'approval' && (
+      <form
+        id={denialId}
+        hidden
+        onSubmit={(event) => {
+          event.preventDefault();
+          give({ approve: false, reason: reason.trim() || undefined });
+        }}
+      />
+      {kind === 'approval' ? (
         <SchemaForm
-          schema={tool?.inputSchema ?? schemaLike(input)}
+          {...{ readOnly, refusal }}
+          schema={covering(tool?.inputSchema, input)}
           label="Arguments"
-          initial={lastAnswers.get(id) ?? input}
+          initial={input}
           action="Approve"
-          onSubmit={submit}
+          onSubmit={approve}
         >
-          {button('Deny', false)}
+          {deny}
         </SchemaForm>
-      )}
-      {kind === 'input' && (
+      ) : kind === 'input' ? (
         <SchemaForm
+          {...{ readOnly, refusal }}
+          before={<Question input={input} />}
           schema={answerSchema}
           label="Result"
-          initial={lastAnswers.get(id)}
           action="Answer"
-          onSubmit={submit}
+          onSubmit={(output) => give({ output: output ?? null })}
         >
-          {tool?.runnable !== false && button('Run again', true)}
-          {button('Deny', false)}
+          {tool?.runnable !== false && runAgain}
+          {deny}
         </SchemaForm>
-      )}
-      {kind === 'uncertain' && (
+      ) : (
         <>
+          <Json label="Arguments" value={input} />
           <p className="muted">
             This call was cut off, and may have taken effect. Check before you run it again.
           </p>
+          <Alert message={refusal} />
           <div className="actions">
-            {button('Run again', true)}
-            {button('Leave it', false)}
+            {runAgain}
+            {deny}
           </div>
         </>
       )}
     </>
   );
+}
+
+function Question({ input }: { input: unknown }): ReactNode {
+  const text = onlyText(input);
+  if (text !== undefined) return <p className="said">{text}</p>;
+  return JSON.stringify(input) !== '{}' && <Json label="Arguments" value={input} />;
 }

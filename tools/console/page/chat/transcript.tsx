@@ -1,7 +1,9 @@
-import type { ReactNode } from 'react';
+import { Fragment, type ReactNode } from 'react';
 import type { Message, Part } from 'rekindle/client';
 import type { UseFlow } from 'rekindle/react';
-import { Badge, Json } from '../parts.js';
+import type { ToolInfo } from '../../api.js';
+import { Badge, Json, onlyText } from '../parts.js';
+import type { Card } from './use-cards.js';
 
 interface CallProps {
   name: string;
@@ -10,7 +12,13 @@ interface CallProps {
   output: unknown;
 }
 
-export function Transcript({ thread }: { thread: UseFlow }): ReactNode {
+interface Props {
+  thread: UseFlow;
+  cards: Card[];
+  tools: ToolInfo[];
+}
+
+export function Transcript({ thread, cards, tools }: Props): ReactNode {
   const { messages, calls, text, data, output, status } = thread;
   const parts = messages.flatMap(({ role, content }) => content.map((part) => ({ role, part })));
   const stored = new Set(parts.map(({ part }) => part.toolRequest?.ref));
@@ -25,12 +33,21 @@ export function Transcript({ thread }: { thread: UseFlow }): ReactNode {
     if (!part.toolRequest) return null;
 
     const { ref, name, input } = part.toolRequest;
-    // An open interrupt has a card of its own.
-    if (thread.interrupts.some((interrupt) => interrupt.ref === ref)) return null;
+    if (cards.some(({ interrupt }) => interrupt.ref === ref)) return null;
     const result = parts.slice(index).find((later) => later.part.toolResponse?.ref === ref)?.part;
     const live = calls.find(({ id }) => id === ref);
     const state = result ? stateOf(result) : (live?.state ?? 'pending');
     const ran = result?.metadata?.editedInput ?? live?.input ?? input;
+    const [question, answer] = [onlyText(input), onlyText(result?.toolResponse?.output)];
+    const onlyAsks = tools.some((tool) => tool.name === name && !tool.runnable && !tool.storedIn);
+    if (onlyAsks && state === 'done' && question && answer) {
+      return (
+        <Fragment key={index}>
+          <Said by="model" text={question} />
+          <Said by="user" text={answer} />
+        </Fragment>
+      );
+    }
     return (
       <Call
         key={index}

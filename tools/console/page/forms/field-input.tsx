@@ -15,6 +15,7 @@ export function FieldInput({ field, text, mayBeEmpty, onChange }: Props): ReactN
   const hint = fallback ?? (Array.isArray(examples) ? examples[0] : undefined);
   const shared = {
     id,
+    name: field.key,
     value: text,
     required: field.required && !mayBeEmpty,
     placeholder: typeof hint === 'string' ? hint : JSON.stringify(hint),
@@ -54,5 +55,6 @@ export function FieldInput({ field, text, mayBeEmpty, onChange }: Props): ReactN
 export function submitOnEnter(event: KeyboardEvent<HTMLTextAreaElement>): void {
   if (event.key !== 'Enter' || event.shiftKey || event.nativeEvent.isComposing) return;
   event.preventDefault();
-  event.currentTarget.form?.requestSubmit();
+  // A key that is still down from answering a card must not send what the focus has moved to.
+  if (!event.repeat) event.currentTarget.form?.requestSubmit();
 }

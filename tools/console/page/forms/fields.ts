@@ -9,46 +9,87 @@ export interface Field {
   control: 'text' | 'number' | 'choice' | 'json';
   choices: unknown[];
   required: boolean;
+  nullable: boolean;
 }
 
 /** The text of each field that was touched, by key. The rest of the value stays exactly as it was. */
 export type Edits = Record<string, string>;
 
 const MAX_DEPTH = 3;
+const INTEGER = /^-?\d+$/;
 
-/** One field for each leaf of an object schema. What has no simple control is edited as JSON. */
-export function fieldsOf(schema: JsonSchema, label: string, path: string[] = [], required = true): Field[] {
-  if (!isRecord(schema.properties) || path.length === MAX_DEPTH) {
+/**
+ * One field for each leaf of an object schema. What has no simple control, or holds a value that its
+ * control could not show, is edited as JSON.
+ */
+export function fieldsOf(
+  given: JsonSchema,
+  label: string,
+  value: unknown,
+  path: string[] = [],
+  required = true,
+): Field[] {
+  const { schema, nullable } = simplified(given);
+  if (
+    !isRecord(schema.properties) ||
+    path.length === MAX_DEPTH ||
+    !(value === undefined || isRecord(value))
+  ) {
     const choices = Array.isArray(schema.enum) ? schema.enum : schema.type === 'boolean' ? [true, false] : [];
-    const control = choices.length > 0 ? 'choice' : controlOf(schema.type);
-    return [{ key: JSON.stringify(path), path, label, schema, control, choices, required }];
+    const control = controlOf(schema.type, choices, nullable ? (value ?? undefined) : value);
+    return [{ key: JSON.stringify(path), path, label, schema, control, choices, required, nullable }];
   }
   const needed = Array.isArray(schema.required) ? schema.required : [];
-  return Object.entries(schema.properties).flatMap(([name, given]) => {
-    const property = isRecord(given) ? given : {};
+  return Object.entries(schema.properties).flatMap(([name, each]) => {
+    const property = isRecord(each) ? each : {};
     const inner = [...path, name];
     const title = typeof property.title === 'string' ? property.title : inner.join('.');
-    return fieldsOf(property, title, inner, required && needed.includes(name));
+    return fieldsOf(property, title, own(value, name), inner, required && needed.includes(name));
   });
 }
 
-function controlOf(type: unknown): Field['control'] {
-  if (type === 'string') return 'text';
-  return type === 'number' || type === 'integer' ? 'number' : 'json';
+/** Of a union, the one member beside `null`, or the text among other plain values. */
+function simplified(schema: JsonSchema): { schema: JsonSchema; nullable: boolean } {
+  const { anyOf, oneOf, type, ...rest } = schema;
+  const union = Array.isArray(type) ? type.map((each) => ({ type: each })) : (anyOf ?? oneOf);
+  if (!Array.isArray(union) || schema.properties) return { schema, nullable: false };
+  const members = union.filter(isRecord).filter((member) => member.type !== 'null');
+  const arePlain = members.every((member) => /^(string|number|integer)$/.test(String(member.type)));
+  const text = arePlain ? members.find((member) => member.type === 'string' && !member.enum) : undefined;
+  const member = members.length === 1 ? members[0] : text;
+  return { schema: member ? { ...member, ...rest } : schema, nullable: members.length < union.length };
 }
 
-/** For a value that came without a schema. */
-export function schemaLike(value: unknown): JsonSchema {
-  if (!isRecord(value)) return { type: typeof value };
-  return {
-    properties: Object.fromEntries(Object.entries(value).map(([key, item]) => [key, schemaLike(item)])),
-  };
+function controlOf(type: unknown, choices: unknown[], value: unknown): Field['control'] {
+  const isUnset = value === undefined;
+  if (choices.length > 0) return isUnset || choices.includes(value) ? 'choice' : 'json';
+  if (type === 'string') return isUnset || typeof value === 'string' ? 'text' : 'json';
+  const isNumber = isUnset || typeof value === 'number' || isLongInteger(value);
+  return (type === 'number' || type === 'integer') && isNumber ? 'number' : 'json';
+}
+
+/** `schema`, with a property for each one that only `value` has, so that a form hides nothing of it. */
+export function covering(given: JsonSchema | undefined, value: unknown): JsonSchema {
+  if (!isRecord(value)) return given ?? { type: typeof value };
+  const { schema } = simplified(given ?? {});
+  if (given && !isRecord(schema.properties)) return given;
+  const covered = Object.entries(value).map(([name, item]) => {
+    const property = own(schema.properties, name);
+    return [name, covering(isRecord(property) ? property : undefined, item)];
+  });
+  if (!given && covered.length === 0) return {};
+  return { ...schema, properties: { ...Object(schema.properties), ...Object.fromEntries(covered) } };
+}
+
+export function valueAt(root: unknown, path: string[]): unknown {
+  return path.reduce(own, root);
 }
 
 export function textOf({ path, control }: Field, root: unknown): string {
-  const value = path.reduce(own, root);
-  if (value === undefined) return '';
-  return control === 'text' && typeof value === 'string' ? value : JSON.stringify(value, null, 2);
+  const value = valueAt(root, path);
+  if (value === undefined || (value === null && control !== 'json')) return '';
+  const isBare = typeof value === 'string' && (control === 'text' || control === 'number');
+  return isBare ? value : JSON.stringify(value, null, 2);
 }
 
 /** Throws an error that names the field whose text cannot be read. */
@@ -59,15 +100,24 @@ export function applyEdits(root: unknown, fields: Field[], edits: Edits): unknow
   }, root);
 }
 
-function parse({ control, label, required }: Field, text: string): unknown {
-  if (control === 'text') return text === '' && !required ? undefined : text;
-  if (text.trim() === '') return undefined;
-  if (control === 'number') return Number(text);
+function parse({ control, label, required, nullable }: Field, text: string): unknown {
+  const isEmpty = (control === 'text' ? text : text.trim()) === '';
+  if (isEmpty && required && nullable) return null;
+  if (control === 'text') return isEmpty && !required ? undefined : text;
+  if (isEmpty) return undefined;
+  if (control === 'number') return isLongInteger(text.trim()) ? text.trim() : Number(text);
   try {
-    return JSON.parse(text);
+    return JSON.parse(text, (_key, value, context?: { source?: string }) =>
+      isLongInteger(context?.source) ? context?.source : value,
+    );
   } catch (error) {
     throw new Error(`${label} is not valid JSON. ${(error as Error).message}`);
   }
+}
+
+/** A JavaScript number would round it, so it travels as text, which is how tools take such an id. */
+function isLongInteger(text: unknown): boolean {
+  return typeof text === 'string' && INTEGER.test(text) && !Number.isSafeInteger(Number(text));
 }
 
 function own(parent: unknown, key: string): unknown {

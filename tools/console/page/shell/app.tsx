@@ -1,14 +1,15 @@
-import { type ReactNode, useEffect, useReducer, useState } from 'react';
+import { type ReactNode, useEffect, useState } from 'react';
 import type { AppFunctions, EmulatedProject, TestUser } from '../../api.js';
 import { Chat } from '../chat/chat.js';
 import { ask } from '../local-api.js';
-import { Empty, Pending } from '../parts.js';
+import { Alert, Empty, Pending } from '../parts.js';
 import { ToolsPage } from '../tools/tools-page.js';
 import { useLoaded } from '../use-loaded.js';
 import { go, useRoute } from './route.js';
 import { Sidebar } from './sidebar.js';
 import { signIn } from './sign-in.js';
 import { ThreadList } from './thread-list.js';
+import { useBuild } from './use-build.js';
 
 interface Stack {
   project: EmulatedProject;
@@ -19,15 +20,25 @@ interface Stack {
 const FIRST_USER = 'demo-user';
 
 export function App(): ReactNode {
+  const build = useBuild();
   const stack = useLoaded(async (): Promise<Stack> => {
     const [project, functions, users] = await Promise.all([ask('project'), ask('functions'), ask('users')]);
     return { project, functions, users };
-  }, []);
-  if (stack.value) return <Workspace {...stack.value} onUsersChanged={stack.reload} />;
+  }, [build?.id]);
+  const problem = build?.error
+    ? `The build failed, so the last good one is running.\n${build.error}`
+    : stack.value && stack.error?.message;
   return (
-    <main className="centered">
-      <Pending of={stack} />
-    </main>
+    <>
+      <Alert message={problem} />
+      {stack.value ? (
+        <Workspace {...stack.value} onUsersChanged={stack.reload} />
+      ) : (
+        <main className="centered">
+          <Pending of={stack} />
+        </main>
+      )}
+    </>
   );
 }
 
@@ -44,7 +55,8 @@ function Workspace({
   const signedIn = useLoaded(() => signIn(project, user), [uid, JSON.stringify(user.claims ?? {})]);
   const caller = signedIn.value?.user.uid === uid ? signedIn.value : undefined;
   const [menuOpen, setMenuOpen] = useState(false);
-  const [threadsVersion, threadsChanged] = useReducer((count: number) => count + 1, 0);
+  // `functions` is read again after each build.
+  const tools = useLoaded(() => ask('tools', uid), [uid, functions, route.view]);
 
   useEffect(() => go({ user: uid }, 'replace'), [uid]);
 
@@ -66,30 +78,32 @@ function Workspace({
         onLeave={() => setMenuOpen(false)}
       >
         {caller && flow && (
-          <ThreadList
-            key={key}
-            caller={caller}
-            flow={flow}
-            version={threadsVersion}
-            onOpen={() => setMenuOpen(false)}
-          />
+          <ThreadList key={key} caller={caller} flow={flow} onOpen={() => setMenuOpen(false)} />
         )}
       </Sidebar>
+      {caller && flow && (
+        <Chat
+          key={key}
+          {...{ caller, flow, menu }}
+          tools={tools.value ?? []}
+          hidden={route.view === 'tools'}
+        />
+      )}
       {!caller ? (
         <main className="centered">
           <Pending of={{ ...signedIn, value: undefined }} />
         </main>
       ) : route.view === 'tools' ? (
-        <ToolsPage key={key} caller={caller} stores={functions.userTools} menu={menu} />
-      ) : flow ? (
-        <Chat key={key} caller={caller} flow={flow} menu={menu} onChange={threadsChanged} />
+        <ToolsPage key={caller.id} caller={caller} stores={functions.userTools} tools={tools} menu={menu} />
       ) : (
-        <main className="centered">
-          {menu}
-          <Empty title="No flows yet">
-            Export <code>onCallFlow(flow)</code> from your functions, then reload this page.
-          </Empty>
-        </main>
+        !flow && (
+          <main className="centered">
+            {menu}
+            <Empty title="No flows yet">
+              Export <code>onCallFlow(flow)</code> from your functions.
+            </Empty>
+          </main>
+        )
       )}
     </div>
   );

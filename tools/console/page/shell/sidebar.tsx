@@ -1,8 +1,8 @@
 import { type ReactNode, useState } from 'react';
 import type { FlowInfo, TestUser } from '../../api.js';
+import { Dialog } from '../dialog.js';
 import { SchemaForm } from '../forms/schema-form.js';
 import { ask } from '../local-api.js';
-import { Dialog } from '../parts.js';
 import { go, linkTo, useRoute } from './route.js';
 
 interface Props {
@@ -32,7 +32,7 @@ export function Sidebar({ projectId, flows, flow, users, user, onLeave, ...props
 
   async function saveUser(value: unknown): Promise<void> {
     const saved = value as TestUser;
-    const uid = saved.uid.trim();
+    const uid = String(saved?.uid ?? '').trim();
     await ask('saveUser', { ...saved, uid });
     props.onUsersChanged();
     setAdding(false);

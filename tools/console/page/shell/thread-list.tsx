@@ -1,41 +1,19 @@
-import { type ReactNode, useState } from 'react';
-import { flowClient, type ListReply } from 'rekindle/client';
+import type { ReactNode } from 'react';
+import { useThreads } from 'rekindle/react';
 import type { FlowInfo } from '../../api.js';
-import { Alert, Badge, Pending } from '../parts.js';
-import { useLoaded } from '../use-loaded.js';
+import { Alert, Badge, Working } from '../parts.js';
 import { go, linkTo, useRoute } from './route.js';
 import type { Caller } from './sign-in.js';
 
-interface Props {
-  caller: Caller;
-  flow: FlowInfo;
-  /** Changes when a thread may have. */
-  version: number;
-  onOpen(): void;
-}
-
-export function ThreadList({ caller, flow, version, onOpen }: Props): ReactNode {
+export function ThreadList(props: { caller: Caller; flow: FlowInfo; onOpen(): void }): ReactNode {
+  const { caller, flow, onOpen } = props;
   const { thread: openThread } = useRoute();
-  const [pages, setPages] = useState(1);
-  const [problem, setProblem] = useState<string>();
-  const client = flowClient(caller.functionsFor(flow), flow.name);
+  const list = useThreads(caller.functionsFor(flow), flow.name);
 
-  const list = useLoaded(async (): Promise<ListReply> => {
-    let { threads, cursor } = await client.list();
-    for (let page = 1; page < pages && cursor; page++) {
-      const next = await client.list({ cursor });
-      threads = [...threads, ...next.threads];
-      cursor = next.cursor;
-    }
-    return { threads, cursor };
-  }, [version, pages]);
-
-  async function remove(threadId: string, title: string): Promise<void> {
+  function remove(threadId: string, title: string): void {
     if (!confirm(`Delete the thread “${title}”?`)) return;
-    setProblem(undefined);
-    await client.delete({ threadId }).catch((error: Error) => setProblem(error.message));
     if (threadId === openThread) go({ thread: undefined });
-    list.reload();
+    void list.delete(threadId);
   }
 
   return (
@@ -43,11 +21,13 @@ export function ThreadList({ caller, flow, version, onOpen }: Props): ReactNode 
       <a className="button" href={linkTo({ view: undefined, thread: undefined })} onClick={onOpen}>
         New thread
       </a>
-      <Pending of={list} />
-      <Alert message={problem} />
-      {list.value?.threads.length === 0 && <small>This user has no threads with {flow.name}.</small>}
+      {list.loading && <Working label="Loading" />}
+      <Alert message={list.error?.message} retry={list.refresh} />
+      {!list.loading && !list.error && list.threads.length === 0 && (
+        <small>This user has no threads with {flow.name}.</small>
+      )}
       <ul aria-label="Threads">
-        {list.value?.threads.map(({ threadId, title, status }) => (
+        {list.threads.map(({ threadId, title, status }) => (
           <li key={threadId}>
             <a
               href={linkTo({ view: undefined, thread: threadId })}
@@ -68,8 +48,8 @@ export function ThreadList({ caller, flow, version, onOpen }: Props): ReactNode 
           </li>
         ))}
       </ul>
-      {list.value?.cursor && (
-        <button type="button" className="quiet" onClick={() => setPages(pages + 1)}>
+      {list.cursor && (
+        <button type="button" className="quiet" onClick={list.loadOlder}>
           Older threads
         </button>
       )}

@@ -1,8 +1,9 @@
 import { type ReactNode, useState } from 'react';
 import type { ToolsClient } from 'rekindle/client';
 import type { ImportReply, OpenApiImport } from '../../../../functions/kit/protocol/user-tools.js';
+import { Dialog } from '../dialog.js';
 import { SchemaForm } from '../forms/schema-form.js';
-import { Dialog, Json } from '../parts.js';
+import { Json } from '../parts.js';
 
 const FORM = {
   properties: {

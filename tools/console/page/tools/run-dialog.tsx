@@ -1,8 +1,9 @@
 import { type ReactNode, useState } from 'react';
 import type { TestUser, ToolInfo, ToolRun } from '../../api.js';
+import { Dialog } from '../dialog.js';
 import { SchemaForm } from '../forms/schema-form.js';
 import { ask } from '../local-api.js';
-import { Alert, Dialog, duration, Json } from '../parts.js';
+import { Alert, duration, Json } from '../parts.js';
 
 export function RunDialog({
   tool,

@@ -1,8 +1,9 @@
 import { type ReactNode, useState } from 'react';
 import type { ToolsClient } from 'rekindle/client';
 import type { SecretInput, SecretListing } from '../../../../functions/kit/protocol/user-tools.js';
+import { Dialog } from '../dialog.js';
 import { SchemaForm } from '../forms/schema-form.js';
-import { Alert, Dialog, Empty } from '../parts.js';
+import { Alert, Empty } from '../parts.js';
 
 const FORM = {
   properties: {

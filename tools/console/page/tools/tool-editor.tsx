@@ -1,8 +1,8 @@
 import { type ReactNode, useState } from 'react';
 import type { ToolDocument, ToolListReply, ToolsClient } from 'rekindle/client';
 import type { DocumentListing, ToolKind } from '../../../../functions/kit/protocol/user-tools.js';
+import { Dialog } from '../dialog.js';
 import { SchemaForm } from '../forms/schema-form.js';
-import { Dialog } from '../parts.js';
 import { documentForm } from './document-forms.js';
 
 interface Props {

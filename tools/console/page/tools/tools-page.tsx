@@ -1,16 +1,20 @@
 import { type ReactNode, useState } from 'react';
 import type { FunctionInfo, ToolInfo } from '../../api.js';
-import { ask } from '../local-api.js';
 import { Empty, Pending } from '../parts.js';
 import type { Caller } from '../shell/sign-in.js';
-import { useLoaded } from '../use-loaded.js';
+import type { Loaded } from '../use-loaded.js';
 import { RunDialog } from './run-dialog.js';
 import { StoredTools } from './stored-tools.js';
 import { ToolRow } from './tool-row.js';
 
-export function ToolsPage(props: { caller: Caller; stores: FunctionInfo[]; menu: ReactNode }): ReactNode {
-  const { caller, stores, menu } = props;
-  const tools = useLoaded(() => ask('tools', caller.user.uid), []);
+interface Props {
+  caller: Caller;
+  stores: FunctionInfo[];
+  tools: Loaded<ToolInfo[]>;
+  menu: ReactNode;
+}
+
+export function ToolsPage({ caller, stores, tools, menu }: Props): ReactNode {
   const [running, setRunning] = useState<ToolInfo>();
   const from = (store: string | undefined): ToolInfo[] =>
     tools.value?.filter(({ storedIn }) => storedIn === store) ?? [];

@@ -1,0 +1,120 @@
+import type { Message } from '../../functions/kit/messages/message.js';
+import type { Answer, Chunk } from '../../functions/kit/protocol/index.js';
+import type { FlowClient } from '../flow-client.js';
+import { RequestError, toRequestError } from '../request-error.js';
+import { emptyRun } from './thread-state.js';
+import type { Outcome, ThreadStore } from './thread-store.js';
+
+/** What a user does to the runs of one open thread. Each shows at once, and is undone if it is refused. */
+export class RunActions<Input, Output> {
+  /** From a send until its run has an id. Meanwhile `runId` may still be that of the run before. */
+  private starting?: { cancelWanted?: boolean };
+  /** A send whose fate is unknown. The same input again takes its id, so it cannot run twice. */
+  private undelivered?: { json: string; requestId?: string };
+
+  constructor(
+    private readonly client: FlowClient<Input, Output>,
+    readonly store: ThreadStore<Input, Output>,
+  ) {}
+
+  async send(input: Input): Outcome<Output> {
+    const { store } = this;
+    if (this.starting || store.state.status === 'running') {
+      store.change({ error: new RequestError('aborted', 'A run is working. Wait for it, or cancel it.') });
+      return undefined;
+    }
+    this.starting = {};
+    return store.takeTurn(async (listeners) => {
+      const before = store.state;
+      const sent: Message[] = typeof input === 'string' ? [{ role: 'user', content: [{ text: input }] }] : [];
+      const onChunk = (chunk: Chunk): void => {
+        listeners.onChunk?.(chunk);
+        if (chunk.type === 'run') this.started(chunk);
+      };
+      let json = '';
+      try {
+        json = JSON.stringify(input) ?? '';
+        const requestId = this.undelivered?.json === json ? this.undelivered.requestId : undefined;
+        this.undelivered = undefined;
+        store.change({ ...emptyRun(), status: 'running', messages: [...before.messages, ...sent] });
+        const { threadId } = before;
+        const reply = await this.client.send(input, { ...listeners, onChunk, threadId, requestId });
+        this.started(reply);
+        return await store.showResult(reply);
+      } catch (error) {
+        const { requestId, threadId, runId } = toRequestError(error);
+        if (threadId && runId) this.started({ threadId, runId });
+        else store.change(before);
+        this.starting = undefined;
+        this.undelivered = runId ? undefined : { json, requestId };
+        throw error;
+      }
+    });
+  }
+
+  async answer(answer: Answer): Outcome<Output> {
+    const { store } = this;
+    const { answering, steady } = store;
+    const asked = store.state.interrupts.find(({ id }) => id === answer.id);
+    const isRepeat = answering.has(answer.id) || (!asked && steady.isShown(answer.id));
+    steady.hold();
+    if (isRepeat) return undefined;
+    answering.add(answer.id);
+    store.change({});
+
+    const reply = await store.takeTurn(async (listeners) => {
+      const { status, interrupts } = store.state;
+      try {
+        if (asked && interrupts.every(({ id }) => id === answer.id)) store.change({ status: 'running' });
+        const resumed = await this.client.resume(store.run(), { ...listeners, answers: [answer] });
+        return await store.showResult(resumed);
+      } catch (error) {
+        store.change({ status });
+        // The interrupt may have been answered elsewhere, or have expired.
+        if (toRequestError(error).code === 'failed-precondition') await store.showResult();
+        throw error;
+      } finally {
+        answering.delete(answer.id);
+        store.change({});
+      }
+    });
+    await steady.caughtUp();
+    return reply;
+  }
+
+  retry(): Outcome<Output> {
+    const { store } = this;
+    return store.takeTurn(async (listeners) => {
+      const { status } = store.state;
+      const run = store.run();
+      store.change({ status: 'running' });
+      try {
+        return await store.showResult(await this.client.resume(run, { ...listeners, retry: true }));
+      } catch (error) {
+        store.change({ status });
+        throw error;
+      }
+    });
+  }
+
+  /** Does not wait its turn, since the action ahead of it lasts as long as the run. */
+  async cancel(): Promise<void> {
+    const { store } = this;
+    const { threadId, runId } = store.state;
+    if (this.starting) this.starting.cancelWanted = true;
+    if (!threadId) return;
+    try {
+      await this.client.cancel({ threadId, runId });
+      await store.takeTurn(() => store.showResult());
+    } catch (error) {
+      store.change({ error: toRequestError(error) });
+    }
+  }
+
+  private started({ threadId, runId }: { threadId: string; runId: string }): void {
+    const cancelWanted = this.starting?.cancelWanted;
+    this.starting = undefined;
+    this.store.change({ threadId, runId });
+    if (cancelWanted) void this.cancel();
+  }
+}

@@ -1,0 +1,48 @@
+import type { Functions } from 'firebase/functions';
+import { useMemo, useRef, useSyncExternalStore } from 'react';
+import type { ConnectionOptions } from '../connection.js';
+import { flowClient } from '../flow-client.js';
+import { flowKeyOf } from './page-events.js';
+import { type ThreadListState, ThreadListView } from './thread-list-view.js';
+
+/** Read once, when the component mounts. */
+export interface UseThreadsOptions extends ConnectionOptions {
+  /** Read the list again when the user comes back to the page. Default true. */
+  refreshOnFocus?: boolean;
+}
+
+/** No action rejects. One that fails sets `error`. */
+export interface UseThreads extends ThreadListState {
+  refresh(): Promise<void>;
+  /** Adds the next page. */
+  loadOlder(): Promise<void>;
+  delete(threadId: string): Promise<void>;
+}
+
+/**
+ * The signed-in user's threads with the function called `name`. It follows what `useFlow` does, on this
+ * page and in other tabs.
+ *
+ * @example
+ * const { threads } = useThreads(getFunctions(), 'assistant');
+ * return threads.map(({ threadId, title }) => <a key={threadId} href={`#${threadId}`}>{title}</a>);
+ */
+export function useThreads(functions: Functions, name: string, options: UseThreadsOptions = {}): UseThreads {
+  const latest = useRef(options);
+  latest.current = options;
+  const view = useMemo(() => {
+    const client = flowClient(functions, name, latest.current);
+    return new ThreadListView(client, { ...latest.current, flowKey: flowKeyOf(functions, name) });
+  }, [functions, name]);
+  const state = useSyncExternalStore(view.subscribe, view.snapshot, view.snapshot);
+
+  const actions = useMemo(
+    (): Omit<UseThreads, keyof ThreadListState> => ({
+      refresh: () => view.refresh(),
+      loadOlder: () => view.loadOlder(),
+      delete: (threadId) => view.delete(threadId),
+    }),
+    [view],
+  );
+  return useMemo(() => ({ ...state, ...actions }), [state, actions]);
+}

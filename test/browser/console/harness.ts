@@ -1,0 +1,98 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Browser, BrowserContextOptions, Locator, Page } from 'playwright-core';
+import { afterAll, afterEach, beforeAll, expect, onTestFinished } from 'vitest';
+import { startConsole } from '../../../tools/console/server.js';
+import { loadRules } from '../../../tools/emulators/firestore.js';
+import { type GeminiStandIn, startGeminiStandIn } from '../../../tools/gemini-stand-in/index.js';
+import { type SampleShop, startSampleShop } from '../../../tools/start/sample-shop.js';
+import { repository, startTestStack, type TestStack } from '../../support/stack.js';
+import { launchChromium } from '../chromium.js';
+
+export let gemini: GeminiStandIn;
+export let shop: SampleShop;
+export let stack: TestStack;
+export let served: Awaited<ReturnType<typeof startConsole>>;
+let browser: Browser;
+
+beforeAll(async () => {
+  [gemini, shop] = [await startGeminiStandIn({ script: [] }), await startSampleShop()];
+  stack = await startTestStack({ env: { GEMINI_BASE_URL: gemini.baseUrl, ALLOWED_TOOL_HOSTS: shop.host } });
+  Object.assign(process.env, stack.env);
+  await loadRules(
+    stack.hosts.firestore,
+    stack.projectId,
+    readFileSync(join(repository, 'firestore.rules'), 'utf8'),
+  );
+  served = await startConsole({ ...stack, port: 0 });
+  browser = await launchChromium();
+});
+afterEach(() => {
+  shop.orders.clear();
+  gemini.assertDone();
+});
+afterAll(() => Promise.all([browser?.close(), served?.close(), stack?.stop(), gemini.close(), shop.close()]));
+
+export async function openAs(uid: string, options: BrowserContextOptions = {}, url = served.url) {
+  const context = await browser.newContext({ viewport: { width: 1280, height: 760 }, ...options });
+  const page = await context.newPage();
+  const crashes: Error[] = [];
+  page.on('pageerror', (error) => crashes.push(error));
+  page.on('dialog', (dialog) => dialog.accept());
+  onTestFinished(async ({ task }) => {
+    if (task.result?.state === 'fail') await screenshot(page, `failed-${uid}`);
+    await context.close();
+    expect(crashes).toEqual([]);
+  });
+  await page.goto(`${url}/#user=${uid}`);
+  return page;
+}
+
+export const screenshot = (page: Page, name: string) =>
+  page.screenshot({ path: join(repository, '.cache/screenshots', `${name}.png`) });
+export const press = (within, name: string) => within.getByRole('button', { name, exact: true }).click();
+export const field = (within, label: string) => within.getByLabel(label, { exact: true });
+export const sees = (page: Page, text: string | RegExp) =>
+  page.getByRole('log').getByText(text).first().waitFor();
+export const lastSent = () => JSON.stringify(gemini.requests.at(-1)?.body.contents.at(-1));
+
+export async function say(page: Page, text: string) {
+  await page.locator('button:enabled', { hasText: 'Send' }).waitFor();
+  await field(page, 'Message').fill(text);
+  await page.keyboard.press('Enter');
+}
+
+export const hasFocus = (target: Locator) => target.evaluate((element) => element === document.activeElement);
+
+export async function tabTo(page: Page, target: Locator, key = 'Tab') {
+  await target.waitFor();
+  for (let presses = 0; presses < 30 && !(await hasFocus(target)); presses++) await page.keyboard.press(key);
+  expect(await hasFocus(target)).toBe(true);
+}
+
+export const markup = '<img src=x onerror="throw new Error()"> **bold**';
+export const orderSchema = {
+  type: 'object',
+  properties: { item: { type: 'string' }, quantity: { type: 'integer', minimum: 1 } },
+  required: ['item', 'quantity'],
+};
+
+export const button = (within, name: string) => within.getByRole('button', { name, exact: true });
+export const timelineOf = (page: Page) => page.getByRole('complementary', { name: 'Timeline' });
+export const threadsOf = (page: Page) => page.getByRole('list', { name: 'Threads' });
+export const visit = (page: Page, tab: 'Chat' | 'Tools') =>
+  page.getByRole('link', { name: tab, exact: true }).click();
+
+/** Stores tools for a user, as their app would. */
+export async function storeTools(uid: string, tools: Record<string, object>) {
+  const user = await stack.signIn(uid);
+  for (const [name, tool] of Object.entries(tools)) await user.call('myTools', { op: 'put', name, tool });
+  return user;
+}
+
+export const orderTool = (inputSchema: object = orderSchema) => ({
+  kind: 'http',
+  description: 'Orders groceries.',
+  inputSchema,
+  request: { method: 'POST', url: `http://${shop.host}/orders` },
+});
