@@ -1,37 +1,13 @@
 import '../support/unsigned-tokens.js';
-import { Window } from 'happy-dom';
 import { StrictMode, useEffect, useRef } from 'react';
 import { useFlow } from 'rekindle/react';
-import { afterEach, expect, test, vi } from 'vitest';
-import { chatFlow, gate, payTool } from '../kit/firebase/harness.js';
+import { expect, test, vi } from 'vitest';
+import { chatFlow, gate } from '../kit/firebase/harness.js';
 import { call, withGemini } from '../support/gemini.js';
 import { connectToFlow, loseReply } from './harness.js';
+import { mount, payingFlow, renderHook, said } from './hook-harness.js';
 
-// Only the DOM is borrowed: the server in this process needs Node's own fetch and timers.
-const window = new Window();
-Object.assign(globalThis, { window, document: window.document, sessionStorage: window.sessionStorage });
-globalThis.navigator ??= window.navigator;
-const { cleanup, renderHook } = await import('@testing-library/react');
-afterEach(() => {
-  cleanup();
-  sessionStorage.clear();
-});
-
-function mount(functions, initialProps = {}) {
-  const view = renderHook((options) => useFlow(functions, 'flow', options), {
-    initialProps,
-    wrapper: StrictMode,
-  });
-  const reaches = (state) => vi.waitFor(() => expect(view.result.current).toMatchObject(state), 20_000);
-  return { ...view, reaches, flow: () => view.result.current };
-}
-
-async function payingFlow(script, config = {}) {
-  const { ai } = await withGemini(script);
-  const { pay, paid } = payTool(ai, config);
-  return { paid, ...(await connectToFlow(chatFlow(ai, [pay, ai.dynamicTool({ name: 'locate' })]))) };
-}
-const said = (...texts) => texts.map((text) => ({ content: [{ text }] }));
+const pay = (amount) => ({ name: 'pay', args: { amount } });
 
 test('a reload during an approval shows that approval again', async () => {
   const { functions, paid } = await payingFlow([call('pay', { amount: 5 }), 'Paid.']);
@@ -97,7 +73,7 @@ test("a cancel straight after a later send stops that run, not the thread's last
 });
 
 test('two interrupts can be answered at once, and a refused answer brings its interrupt back', async () => {
-  const calls = [1, 2].map((amount) => ({ name: 'pay', args: { amount } }));
+  const calls = [1, 2].map(pay);
   const { functions, paid } = await payingFlow([{ calls }, 'Done.']);
   const { flow, reaches } = mount(functions);
   const { interrupts } = await flow().send('Pay');
@@ -156,4 +132,52 @@ test('a send from an effect survives Strict Mode', async () => {
   const { functions } = await payingFlow(['Welcome.']);
   const { result } = renderHook(() => useGreeting(functions), { wrapper: StrictMode });
   await vi.waitFor(() => expect(result.current.output).toBe('Welcome.'), 20_000);
+});
+
+test.each([
+  ['is open beside it', [{ calls: [pay(1), pay(999)] }]],
+  ['follows at once', [{ calls: [pay(1)] }, { calls: [pay(999)] }]],
+])('clicks on the first Approve never reach a call that %s', async (_how, script) => {
+  const { functions, network } = await payingFlow(script);
+  const { flow, reaches } = mount(functions);
+  const [first] = (await flow().send('Pay')).interrupts;
+  const click = () => flow().interrupts[0] && flow().approve(flow().interrupts[0].id);
+
+  // The hook's timer is stopped, so every click counts as part of one double click.
+  const realTimeout = setTimeout;
+  let release: () => void;
+  const timers = vi.spyOn(globalThis, 'setTimeout').mockImplementation((run, ms, ...args) => {
+    if (ms === 600) release = run;
+    return realTimeout(ms === 600 ? () => {} : run, ms, ...args);
+  });
+  const approved = click();
+  const clicking = setInterval(click, 5);
+  await vi.waitFor(() => expect(network.requests.filter(({ op }) => op === 'get')).toHaveLength(2), 20_000);
+  await reaches({ status: 'interrupted' });
+  click();
+  clearInterval(clicking);
+  timers.mockRestore();
+  release();
+
+  await approved;
+  await reaches({ interrupts: [{ input: { amount: 999 } }] });
+  expect(network.requests.flatMap(({ answers }) => answers ?? [])).toEqual([{ id: first.id, approve: true }]);
+});
+
+test('code that answers one interrupt after another is never ignored', async () => {
+  const { functions, paid } = await payingFlow([{ calls: [pay(1), pay(2)] }, { calls: [pay(3)] }, 'Done.']);
+  const { flow, reaches } = mount(functions);
+  let reply = await flow().send('Pay');
+  while (reply.interrupts.length > 0) reply = await flow().approve(reply.interrupts[0].id);
+  await reaches({ status: 'done' });
+  expect(paid.toSorted()).toEqual([1, 2, 3]);
+});
+
+test('a message that was sent before another thread was opened still resolves with its reply', async () => {
+  const { functions } = await payingFlow(['Hello.']);
+  const { flow, reaches } = mount(functions);
+  const sent = flow().send('Hi');
+  flow().open();
+  expect(await sent).toMatchObject({ status: 'done', output: 'Hello.' });
+  await reaches({ status: 'idle', messages: [], error: undefined });
 });

@@ -4,6 +4,7 @@ import { readProject } from '../project/project.js';
 import { runDemo } from './demo.js';
 import { startSampleShop } from './sample-shop.js';
 import { describeStack, serve } from './serve.js';
+import { allowingHosts } from './tool-hosts.js';
 
 const program = new Command('npm start --')
   .description('Runs the example app on the emulators, and holds one conversation with it.')
@@ -12,9 +13,10 @@ const program = new Command('npm start --')
   .exitOverride()
   .action(async (options: { once?: boolean; freePorts?: boolean }) => {
     const shop = await startSampleShop();
-    await serve(readProject(import.meta.dirname), {
+    const project = readProject(import.meta.dirname);
+    await serve(project, {
       ...options,
-      env: { ALLOWED_TOOL_HOSTS: shop.host },
+      env: allowingHosts(project, shop.host),
       async onReady(stack) {
         console.log(describeStack(stack));
         await runDemo(stack, shop);
