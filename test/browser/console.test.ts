@@ -2,3 +2,4 @@
 import './console/tour.js';
 import './console/cards.js';
 import './console/chat.js';
+import './console/tools.js';

@@ -179,5 +179,6 @@ test('a message that was sent before another thread was opened still resolves wi
   const sent = flow().send('Hi');
   flow().open();
   expect(await sent).toMatchObject({ status: 'done', output: 'Hello.' });
-  await reaches({ status: 'idle', messages: [], error: undefined });
+  await reaches({ status: 'idle', messages: [] });
+  expect(flow().error).toBeUndefined();
 });

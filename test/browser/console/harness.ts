@@ -8,16 +8,21 @@ import { type GeminiStandIn, startGeminiStandIn } from '../../../tools/gemini-st
 import { type SampleShop, startSampleShop } from '../../../tools/start/sample-shop.js';
 import { repository, startTestStack, type TestStack } from '../../support/stack.js';
 import { launchChromium } from '../chromium.js';
+import { startService } from './service.js';
 
 export let gemini: GeminiStandIn;
 export let shop: SampleShop;
+export let service: Awaited<ReturnType<typeof startService>>;
 export let stack: TestStack;
 export let served: Awaited<ReturnType<typeof startConsole>>;
 let browser: Browser;
 
 beforeAll(async () => {
   [gemini, shop] = [await startGeminiStandIn({ script: [] }), await startSampleShop()];
-  stack = await startTestStack({ env: { GEMINI_BASE_URL: gemini.baseUrl, ALLOWED_TOOL_HOSTS: shop.host } });
+  service = await startService();
+  stack = await startTestStack({
+    env: { GEMINI_BASE_URL: gemini.baseUrl, ALLOWED_TOOL_HOSTS: `${shop.host},${service.host}` },
+  });
   Object.assign(process.env, stack.env);
   await loadRules(
     stack.hosts.firestore,
@@ -26,12 +31,24 @@ beforeAll(async () => {
   );
   served = await startConsole({ ...stack, port: 0 });
   browser = await launchChromium();
+  // Cold starts belong to no test's time.
+  const user = await stack.signIn('warm-up');
+  await Promise.all(['assistant', 'invitation', 'myTools'].map((name) => user.call(name, { op: 'list' })));
 });
 afterEach(() => {
   shop.orders.clear();
   gemini.assertDone();
 });
-afterAll(() => Promise.all([browser?.close(), served?.close(), stack?.stop(), gemini.close(), shop.close()]));
+afterAll(() =>
+  Promise.all([
+    browser?.close(),
+    served?.close(),
+    stack?.stop(),
+    gemini.close(),
+    shop.close(),
+    service.close(),
+  ]),
+);
 
 export async function openAs(uid: string, options: BrowserContextOptions = {}, url = served.url) {
   const context = await browser.newContext({ viewport: { width: 1280, height: 760 }, ...options });

@@ -1,4 +1,4 @@
-import type { Tool, ToolConfig } from '../../../functions/kit/tools/tool.js';
+import type { MultipartResult, Tool, ToolConfig } from '../../../functions/kit/tools/tool.js';
 import type { TestUser, ToolInfo, ToolRun } from '../api.js';
 import type { AppExports } from './exports.js';
 
@@ -48,7 +48,7 @@ export async function runByHand(tool: Tool, user: TestUser, input: unknown): Pro
   };
   const startedAt = performance.now();
   const ended = await tool(input, options).then(
-    (output) => ({ output }),
+    (result) => (tool.definition.config.multipart ? (result as MultipartResult) : { output: result }),
     (error) => ({ error: String(error?.message || error) }),
   );
   return { ...ended, milliseconds: Math.round(performance.now() - startedAt) };

@@ -1,4 +1,5 @@
 import type { ReactNode } from 'react';
+import type { Part } from 'rekindle/client';
 import { isRecord } from '../../../functions/kit/common/json.js';
 import type { Loaded } from './use-loaded.js';
 
@@ -39,6 +40,32 @@ export function Alert({ message, retry }: { message?: string; retry?: () => unkn
         </button>
       )}
     </div>
+  );
+}
+
+export function Warnings({ of = [] }: { of?: { message: string }[] }): ReactNode {
+  return of.length > 0 && <p className="alert warning">{of.map(({ message }) => message).join('\n')}</p>;
+}
+
+/** Only a picture that came with its bytes is drawn: the page fetches nothing that a model or a tool names. */
+export function Media({ url, contentType }: NonNullable<Part['media']>): ReactNode {
+  if (/^data:image\/(png|jpeg|webp|gif);/.test(url))
+    return <img className="media" src={url} alt="An attachment" />;
+  return <span className="muted">[{contentType ?? 'media'}]</span>;
+}
+
+/** A tool's output, and the text and media beside it. */
+export function Result(props: { label: string; output: unknown; content?: Part[] }): ReactNode {
+  return (
+    <>
+      <Json label={props.label} value={props.output} />
+      {props.content?.map(({ text, media }, index) => (
+        // biome-ignore lint/suspicious/noArrayIndexKey: a result's parts never change
+        <div key={index} className="json">
+          {media ? <Media {...media} /> : <pre>{text}</pre>}
+        </div>
+      ))}
+    </>
   );
 }
 

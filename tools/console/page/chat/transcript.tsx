@@ -2,7 +2,7 @@ import { Fragment, type ReactNode } from 'react';
 import type { Message, Part } from 'rekindle/client';
 import type { UseFlow } from 'rekindle/react';
 import type { ToolInfo } from '../../api.js';
-import { Badge, Json, onlyText } from '../parts.js';
+import { Badge, Json, Media, onlyText, Result } from '../parts.js';
 import type { Card } from './use-cards.js';
 
 interface CallProps {
@@ -10,6 +10,7 @@ interface CallProps {
   state: string;
   input: unknown;
   output: unknown;
+  content?: Part[];
 }
 
 interface Props {
@@ -29,7 +30,12 @@ export function Transcript({ thread, cards, tools }: Props): ReactNode {
 
   function show(role: Message['role'], part: Part, index: number): ReactNode {
     if (part.text) return <Said key={index} by={role} text={part.text} />;
-    if (part.media) return <Said key={index} by={role} text={`[${part.media.contentType ?? 'media'}]`} />;
+    if (part.media)
+      return (
+        <p key={index} className="said" data-by={role}>
+          <Media {...part.media} />
+        </p>
+      );
     if (!part.toolRequest) return null;
 
     const { ref, name, input } = part.toolRequest;
@@ -55,6 +61,7 @@ export function Transcript({ thread, cards, tools }: Props): ReactNode {
         state={state}
         input={ran}
         output={(result?.toolResponse ?? live)?.output}
+        content={result?.toolResponse?.content}
       />
     );
   }
@@ -92,7 +99,7 @@ function Said({ by, text }: { by: Message['role']; text: string }): ReactNode {
   );
 }
 
-function Call({ name, state, input, output }: CallProps): ReactNode {
+function Call({ name, state, input, output, content }: CallProps): ReactNode {
   return (
     <details className="call">
       <summary>
@@ -101,7 +108,7 @@ function Call({ name, state, input, output }: CallProps): ReactNode {
         <Badge state={state} />
       </summary>
       <Json label="Input" value={input} />
-      <Json label="Result" value={output} />
+      <Result label="Result" output={output} content={content} />
     </details>
   );
 }

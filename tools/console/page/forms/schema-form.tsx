@@ -57,7 +57,9 @@ export function SchemaForm({ schema = {}, label, initial, variant, ...props }: P
     try {
       await use(applyEdits(base, fields, edits));
     } catch (error) {
-      setProblem((error as Error).message);
+      // A dialog can be closed while it saves, and a failure must not pass for a success.
+      if (form.current) setProblem((error as Error).message);
+      else alert(`${props.action} failed. ${(error as Error).message}`);
     }
     setBusy(false);
   }

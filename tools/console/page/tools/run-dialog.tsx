@@ -3,7 +3,11 @@ import type { TestUser, ToolInfo, ToolRun } from '../../api.js';
 import { Dialog } from '../dialog.js';
 import { SchemaForm } from '../forms/schema-form.js';
 import { ask } from '../local-api.js';
-import { Alert, duration, Json } from '../parts.js';
+import { Alert, duration, Result } from '../parts.js';
+
+function reveal(element: HTMLElement | null): void {
+  element?.scrollIntoView({ block: 'nearest' });
+}
 
 export function RunDialog({
   tool,
@@ -27,9 +31,18 @@ export function RunDialog({
         This runs the real tool as <code>{user.uid}</code>, with no model and no further approval.
       </p>
       <SchemaForm schema={tool.inputSchema} label="Arguments" action="Run" onSubmit={submit} />
-      <Alert message={run?.error} />
-      {run && !run.error && (
-        <Json label={`Result · ${duration(run.milliseconds)}`} value={run.output ?? null} />
+      {run && (
+        <div ref={reveal} className="result">
+          {run.error ? (
+            <Alert message={run.error} />
+          ) : (
+            <Result
+              label={`Result · ${duration(run.milliseconds)}`}
+              output={run.output ?? null}
+              content={run.content}
+            />
+          )}
+        </div>
       )}
     </Dialog>
   );

@@ -1,37 +1,48 @@
 import { type ReactNode, useState } from 'react';
 import type { ToolsClient } from 'rekindle/client';
-import type { SecretInput, SecretListing } from '../../../../functions/kit/protocol/user-tools.js';
-import { Dialog } from '../dialog.js';
+import type { SecretInput, ToolListReply } from '../../../../functions/kit/protocol/user-tools.js';
+import { Dialog, useDialog } from '../dialog.js';
 import { SchemaForm } from '../forms/schema-form.js';
 import { Alert, Empty } from '../parts.js';
+import { askingToReplace } from './replace.js';
 
 const FORM = {
   properties: {
     name: { type: 'string', title: 'Name', examples: ['API_TOKEN'] },
     origin: { type: 'string', title: 'Origin', examples: ['https://api.example.com'] },
-    value: { type: 'string', title: 'Value', writeOnly: true },
+    value: {
+      type: 'string',
+      title: 'Value',
+      writeOnly: true,
+      description: 'A token, or an OAuth grant as JSON.',
+    },
   },
   required: ['name', 'origin', 'value'],
 };
 
-export function Secrets(props: {
-  client: ToolsClient;
-  secrets: SecretListing[];
-  onChange(): void;
-}): ReactNode {
-  const { client, secrets, onChange } = props;
-  const [adding, setAdding] = useState(false);
+export function Secrets(props: { client: ToolsClient; list: ToolListReply; onChange(): void }): ReactNode {
+  const { client, list, onChange } = props;
+  const { secrets, documents } = list;
+  const adding = useDialog<true>();
   const [problem, setProblem] = useState<string>();
 
   async function save(value: unknown): Promise<void> {
     const { name, ...secret } = value as SecretInput & { name: string };
-    await client.putSecret(name.trim(), secret);
-    setAdding(false);
+    await askingToReplace(`A secret called ${name.trim()}`, (overwrite) =>
+      client.putSecret(name.trim(), { ...secret, overwrite }),
+    );
+    adding.close();
     onChange();
   }
 
+  function usersOf(secret: string): string {
+    const users = documents.filter((document) => document.secrets?.some(({ name }) => name === secret));
+    return users.map(({ name }) => name).join(', ');
+  }
+
   function remove(name: string): void {
-    if (!confirm(`Delete the secret ${name}?`)) return;
+    const users = usersOf(name);
+    if (!confirm(`Delete the secret ${name}?${users && ` It is used by ${users}.`}`)) return;
     setProblem(undefined);
     client.deleteSecret(name).then(onChange, (error: Error) => setProblem(error.message));
   }
@@ -43,7 +54,7 @@ export function Secrets(props: {
           <h2>Secrets</h2>
           <small>Each is sent to one origin only, and can never be read back.</small>
         </div>
-        <button type="button" onClick={() => setAdding(true)}>
+        <button type="button" onClick={() => adding.open(true)}>
           Add secret
         </button>
       </header>
@@ -58,7 +69,7 @@ export function Secrets(props: {
               <p>
                 <code>{name}</code>
               </p>
-              <small>{origin}</small>
+              <small>{[origin, usersOf(name)].filter(Boolean).join(' · used by ')}</small>
             </div>
             <button
               type="button"
@@ -71,8 +82,8 @@ export function Secrets(props: {
           </li>
         ))}
       </ul>
-      {adding && (
-        <Dialog title="Add a secret" onClose={() => setAdding(false)}>
+      {adding.current && (
+        <Dialog title="Add a secret" onClose={adding.close}>
           <SchemaForm schema={FORM} label="Secret" action="Save" onSubmit={save} />
         </Dialog>
       )}

@@ -2,7 +2,8 @@ import { type ReactNode, useState } from 'react';
 import { toolsClient } from 'rekindle/client';
 import type { DocumentListing } from '../../../../functions/kit/protocol/user-tools.js';
 import type { FunctionInfo, ToolInfo } from '../../api.js';
-import { Alert, Empty, Pending } from '../parts.js';
+import { useDialog } from '../dialog.js';
+import { Alert, Empty, Pending, Warnings } from '../parts.js';
 import type { Caller } from '../shell/sign-in.js';
 import { useLoaded } from '../use-loaded.js';
 import { ImportDialog } from './import-dialog.js';
@@ -21,7 +22,8 @@ interface Props {
 export function StoredTools({ caller, store, tools, onRun, onChange }: Props): ReactNode {
   const client = toolsClient(caller.functionsFor(store), store.name);
   const list = useLoaded(client.list, []);
-  const [dialog, setDialog] = useState<'new' | 'import' | DocumentListing>();
+  const editor = useDialog<{ document?: DocumentListing }>();
+  const importer = useDialog<{ stored?: DocumentListing }>();
   const [problem, setProblem] = useState<string>();
   const { documents = [], kinds = [] } = list.value ?? {};
 
@@ -33,7 +35,6 @@ export function StoredTools({ caller, store, tools, onRun, onChange }: Props): R
   const remove = (name: string): unknown =>
     confirm(`Delete ${name}?`) &&
     client.delete(name).then(changed, (error: Error) => setProblem(error.message));
-  const editing = { client, onSaved: changed, onClose: () => setDialog(undefined) };
 
   return (
     <>
@@ -46,10 +47,10 @@ export function StoredTools({ caller, store, tools, onRun, onChange }: Props): R
             </small>
           </div>
           <div className="actions">
-            <button type="button" disabled={!kinds.includes('openapi')} onClick={() => setDialog('import')}>
+            <button type="button" disabled={!kinds.includes('openapi')} onClick={() => importer.open({})}>
               Import OpenAPI
             </button>
-            <button type="button" className="primary" disabled={!list.value} onClick={() => setDialog('new')}>
+            <button type="button" className="primary" disabled={!list.value} onClick={() => editor.open({})}>
               New tool
             </button>
           </div>
@@ -72,17 +73,43 @@ export function StoredTools({ caller, store, tools, onRun, onChange }: Props): R
               >
                 Delete
               </button>
-              <button type="button" aria-label={`Edit ${document.name}`} onClick={() => setDialog(document)}>
+              {document.tool?.kind === 'openapi' && (
+                <button
+                  type="button"
+                  aria-label={`Import ${document.name} again`}
+                  onClick={() => importer.open({ stored: document })}
+                >
+                  Import again
+                </button>
+              )}
+              <button
+                type="button"
+                aria-label={`Edit ${document.name}`}
+                onClick={() => editor.open({ document })}
+              >
                 Edit
               </button>
             </Document>
           ))}
         </ul>
       </section>
-      {list.value && <Secrets client={client} secrets={list.value.secrets} onChange={changed} />}
-      {dialog === 'import' && <ImportDialog {...editing} />}
-      {dialog && dialog !== 'import' && list.value && (
-        <ToolEditor {...editing} list={list.value} document={dialog === 'new' ? undefined : dialog} />
+      {list.value && <Secrets client={client} list={list.value} onChange={changed} />}
+      {importer.current && (
+        <ImportDialog
+          client={client}
+          stored={importer.current.stored}
+          onSaved={changed}
+          onClose={importer.close}
+        />
+      )}
+      {editor.current && list.value && (
+        <ToolEditor
+          client={client}
+          list={list.value}
+          document={editor.current.document}
+          onSaved={changed}
+          onClose={editor.close}
+        />
       )}
     </>
   );
@@ -91,7 +118,7 @@ export function StoredTools({ caller, store, tools, onRun, onChange }: Props): R
 function Document(
   props: Pick<Props, 'tools' | 'onRun'> & { document: DocumentListing; children: ReactNode },
 ): ReactNode {
-  const { name, kind, enabled, problem, skipped, tool } = props.document;
+  const { name, kind, enabled, problem, warnings, skipped, tool } = props.document;
   const own = props.tools.filter((loaded) => props.document.tools.includes(loaded.name));
   const isSet = kind === 'openapi' || kind === 'mcp';
   return (
@@ -106,6 +133,7 @@ function Document(
         {props.children}
       </ToolRow>
       <Alert message={problem && `Set aside: ${problem}`} />
+      <Warnings of={warnings} />
       {isSet && (
         <details>
           <summary>

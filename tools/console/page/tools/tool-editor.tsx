@@ -2,8 +2,11 @@ import { type ReactNode, useState } from 'react';
 import type { ToolDocument, ToolListReply, ToolsClient } from 'rekindle/client';
 import type { DocumentListing, ToolKind } from '../../../../functions/kit/protocol/user-tools.js';
 import { Dialog } from '../dialog.js';
+import { covering } from '../forms/fields.js';
 import { SchemaForm } from '../forms/schema-form.js';
+import { Warnings } from '../parts.js';
 import { documentForm } from './document-forms.js';
+import { askingToReplace } from './replace.js';
 
 interface Props {
   client: ToolsClient;
@@ -27,13 +30,21 @@ export function ToolEditor({ client, list, document, onSaved, onClose }: Props):
   const [kind, setKind] = useState(kinds[0] ?? 'http');
   const [name, setName] = useState(document?.name ?? '');
 
+  const form = documentForm(kind, list);
+  // A document that is set aside shows every field that it has, as the faulty one may be none of the form's.
+  const faulty = document?.fields && editable(document.fields);
+
   async function save(value: unknown): Promise<void> {
-    if (!document && list.documents.some((stored) => stored.name === name.trim())) {
-      throw new Error(
-        `A tool called ${name.trim()} is already stored. Choose another name, or edit that one.`,
+    const tool = { kind, ...(value as object) } as ToolDocument;
+    const wanted = name.trim();
+    if (!document) {
+      await askingToReplace(`A tool called ${wanted}`, (overwrite) =>
+        client.put(wanted, tool, { overwrite }),
       );
+    } else {
+      await client.put(document.name, tool);
+      if (wanted !== document.name) await client.rename(document.name, wanted);
     }
-    await client.put(name.trim(), { kind, ...(value as object) } as ToolDocument);
     onSaved();
     onClose();
   }
@@ -44,13 +55,7 @@ export function ToolEditor({ client, list, document, onSaved, onClose }: Props):
         <label htmlFor="tool-name" data-required>
           Name
         </label>
-        <input
-          id="tool-name"
-          required
-          disabled={!!document}
-          value={name}
-          onChange={({ target }) => setName(target.value)}
-        />
+        <input id="tool-name" required value={name} onChange={({ target }) => setName(target.value)} />
       </div>
       <div className="field">
         <label htmlFor="tool-kind">Kind</label>
@@ -66,14 +71,28 @@ export function ToolEditor({ client, list, document, onSaved, onClose }: Props):
   );
   return (
     <Dialog title={document ? `Edit ${document.name}` : 'New tool'} onClose={onClose}>
+      {document?.problem && <Warnings of={[{ message: `Set aside: ${document.problem}` }]} />}
       <SchemaForm
-        schema={documentForm(kind, list)}
+        schema={faulty ? covering(form, faulty) : form}
+        variant={kind}
         label="Document"
-        initial={document?.tool}
+        initial={document?.tool ?? faulty}
         action="Save"
         before={identity}
         onSubmit={save}
       />
     </Dialog>
   );
+}
+
+/** Stored fields as the form takes them: the kind has its own control, and schemas are stored as JSON text. */
+function editable({ kind: _kind, ...fields }: Record<string, unknown>): Record<string, unknown> {
+  const entries = Object.entries(fields).map(([name, value]) => {
+    try {
+      return [name, typeof value === 'string' && value.startsWith('{') ? JSON.parse(value) : value];
+    } catch {
+      return [name, value];
+    }
+  });
+  return Object.fromEntries(entries);
 }
