@@ -1,5 +1,4 @@
-import type { Message } from '../../functions/kit/messages/message.js';
-import type { Answer, Chunk } from '../../functions/kit/protocol/index.js';
+import type { Answer, Chunk, Message } from '../../functions/kit/protocol/index.js';
 import type { FlowClient } from '../flow-client.js';
 import { RequestError, toRequestError } from '../request-error.js';
 import { emptyRun } from './thread-state.js';

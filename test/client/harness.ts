@@ -45,7 +45,9 @@ export async function connectTo(callables: Record<string, unknown>) {
   const server = await serveCallables(callables);
   const network = { uid: newUid(), faults: [] as Fault[], requests: [] };
   const proxy = createServer(async (incoming, response) => {
-    const body = await text(incoming);
+    const body = await text(incoming).catch(() => undefined);
+    // The request was cut on its way here.
+    if (body === undefined) return;
     network.requests.push({
       ...JSON.parse(body).data,
       streamed: incoming.headers.accept === 'text/event-stream',

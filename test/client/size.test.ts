@@ -16,6 +16,6 @@ test("the client is under 5 kB gzipped, and needs only Firebase's SDK", async ()
 
   expect(gzipSync(outputFiles[0].contents).length).toBeLessThan(5000);
   expect(Object.keys(metafile.inputs).filter((path) => !path.startsWith('client/'))).toEqual([
-    'functions/kit/common/reserved-keys.ts',
+    'functions/kit/protocol/reserved-keys.ts',
   ]);
 });

@@ -6,7 +6,7 @@ import { folder } from '../support/cli.js';
 test('npm start allows the hosts in functions/.env beside its sample shop', () => {
   const { root, remove } = folder({
     'firebase.json': { functions: { source: 'functions' } },
-    'functions/package.json': { main: 'lib/index.js' },
+    'functions/package.json': { main: 'lib/index.js', dependencies: { rekindle: '*' } },
     'functions/.env': 'ALLOWED_TOOL_HOSTS=api.example.com,*.example.org\n',
   });
   onTestFinished(remove);
