@@ -142,8 +142,8 @@ export function createUserTools(
     finishConnect: async (uid, url) => (await signIn()).finishConnect(accountOf(uid), url),
     disconnect: async (uid, name) => (await connections()).disconnect(accountOf(uid), parseName(name)),
     accessToken(name, { uid, rejected } = {}) {
-      const { context, journal, abortSignal } = currentScope();
-      return journal.track(
+      const { context, steps, abortSignal } = currentScope();
+      return steps.track(
         connections().then(({ accessToken }) =>
           accessToken(accountOf(uid ?? context.auth?.uid), name, rejected, abortSignal),
         ),
