@@ -1,4 +1,4 @@
-import type { Reason } from '../functions/kit/common/reasons.js';
+import type { Reason } from '../functions/kit/protocol/index.js';
 import { RequestError } from './request-error.js';
 import type { ToolsClient } from './tools-client.js';
 
