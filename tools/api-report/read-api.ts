@@ -153,9 +153,7 @@ class ApiReader {
     if (/^(#|__#|__@(?!asyncIterator))|^prototype$/.test(member.name)) return;
     const path = `${parent}.${member.name.replace(/^__(@\w+).*/, '$1')}`;
     const optional = Boolean(member.flags & SymbolFlags.Optional);
-    const isInternal =
-      this.earlier.get(path)?.types.has('internal') ||
-      member.getJsDocTags(this.checker).some(({ name }) => name === 'internal');
+    const isInternal = member.getJsDocTags(this.checker).some(({ name }) => name === 'internal');
     if (isInternal || isForeign(member))
       addSlot(this.#report, path, [isInternal ? 'internal' : 'foreign'], optional);
     else this.#visit(path, this.checker.getTypeOfSymbol(member), optional);

@@ -199,6 +199,8 @@ interface StoredToolReasons {
   'too-many-requests': true;
   /** The user is past a limit on documents, tools or their size. */
   'too-many-tools': true;
+  /** A warning, and no error: one of the app's own tools has the name, and is offered instead. */
+  'tool-shadowed': true;
   /** One operation cannot be imported, and is skipped. */
   'unusable-operation': true;
 }

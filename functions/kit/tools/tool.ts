@@ -71,6 +71,7 @@ export interface Tool<Input = Untyped, Output = Untyped> {
   (input: Input, options?: { context?: Context; abortSignal?: AbortSignal }): Promise<Output>;
   readonly name: string;
   readonly description: string;
+  /** @internal */
   readonly definition: ToolDefinition;
   /** Builds a part for `resume.respond`, which answers the interrupt with `output`. */
   respond(

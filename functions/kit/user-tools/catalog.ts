@@ -13,6 +13,7 @@ export type CatalogFunction<Input = Untyped, Settings = Untyped> = (
 
 export interface CatalogTool {
   readonly config: ToolConfig;
+  /** @internal */
   readonly settings: Schema | undefined;
   readonly run: CatalogFunction;
 }
