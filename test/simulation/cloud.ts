@@ -1,60 +1,65 @@
 import { readOptions, type Settings, type Task } from '../../functions/kit/durable/settings.js';
 import { MemoryStore } from '../../functions/kit/durable/storage/memory-store.js';
 import { runTask } from '../../functions/kit/durable/worker/run-task.js';
-import { deploy } from './app.js';
+import type { Log } from './log.js';
 import type { Instance, Scheduler } from './scheduler.js';
-import type { Witness } from './witness.js';
 
-const TIMEOUT_SECONDS = 60;
+export interface CloudSetup {
+  hasTasks: boolean;
+  /** The chance of each fault, wherever it can strike. */
+  faultRate: number;
+  longestSkewMs: number;
+  /** Whether an instance may stop for a while, as well as for good. */
+  freezes: boolean;
+  timeoutSeconds: number;
+  /** Those of `onCallFlow`. */
+  options: object;
+  /** Deploys a version of the owner's code, and gives what each new instance calls to get the flow. */
+  build(version: number): () => { definition };
+}
 
 /** Cloud Functions, Cloud Tasks and Firestore at their worst, until `isTroubled` is turned off. */
 export class Cloud {
   isTroubled = true;
   readonly hasTasks: boolean;
   readonly #store = new MemoryStore();
-  readonly #faultRate: number;
-  readonly #longestSkewMs: number;
   readonly #options;
   #version = 0;
-  #flow;
+  #boot;
   #instances = 0;
 
   constructor(
     private readonly scheduler: Scheduler,
-    private readonly witness: Witness,
+    private readonly witness: Log & { stored?(head, instance: Instance): void },
+    private readonly setup: CloudSetup,
   ) {
-    this.hasTasks = scheduler.chance(0.7);
-    this.#faultRate = scheduler.pick([0, 0.01, 0.03, 0.08]);
-    this.#longestSkewMs = scheduler.pick([0, 0, 0, 3000]);
-    const hooks = scheduler.chance(0.3) && {
-      onInterrupt: ({ interrupt }) => witness.heardOf([interrupt]),
-      onFinish: ({ runId }) => witness.finishHookCalled(runId),
-    };
-    witness.expectsHooks = this.hasTasks && Boolean(hooks);
-    this.#options = readOptions({ leaseSeconds: scheduler.pick([6, 20]), ...hooks });
+    this.hasTasks = setup.hasTasks;
+    this.#options = readOptions(setup.options);
     this.deploy();
   }
 
-  /** A new version of the tools that need approval. Requests under way keep the old one. */
+  /** Requests under way keep the old version. */
   deploy() {
-    this.#flow = deploy(++this.#version, this.scheduler, this.witness, () => this.isTroubled).definition;
+    this.#boot = this.setup.build(++this.#version);
   }
 
   /** Runs `handle` on a new instance. Gives its value or error, or nothing if the instance died first. */
   serve(handle: (settings: Settings) => Promise<unknown>): Promise<{ value?; error? }> {
     const { scheduler } = this;
+    const { timeoutSeconds, longestSkewMs } = this.setup;
     const name = `instance ${++this.#instances}`;
-    const instance = { name, isDead: false, frozenUntil: 0, version: this.#version };
+    const coldModules = scheduler.chance(0.5) ? new Map() : undefined;
+    const instance = { name, isDead: false, frozenUntil: 0, coldModules, version: this.#version };
     const settings: Settings = {
       ...this.#options,
-      flow: this.#flow,
+      flow: this.#boot().definition,
       store: this.#storeOf(instance),
-      clock: scheduler.clockOf(instance, Math.floor(scheduler.random() * this.#longestSkewMs)),
-      timeoutSeconds: TIMEOUT_SECONDS,
-      tasks: this.hasTasks ? { timeoutSeconds: TIMEOUT_SECONDS, enqueue: this.#enqueue } : undefined,
+      clock: scheduler.clockOf(instance, Math.floor(scheduler.random() * longestSkewMs)),
+      timeoutSeconds,
+      tasks: this.hasTasks ? { timeoutSeconds, enqueue: this.#enqueue } : undefined,
     };
     return new Promise((resolve) => {
-      scheduler.after(TIMEOUT_SECONDS * 1000, () => {
+      scheduler.after(timeoutSeconds * 1000, () => {
         instance.isDead = true;
         resolve({});
       });
@@ -67,13 +72,13 @@ export class Cloud {
     });
   }
 
-  #fails = () => this.isTroubled && this.scheduler.chance(this.#faultRate);
+  #fails = () => this.isTroubled && this.scheduler.chance(this.setup.faultRate);
 
   #maybeStrike(instance: Instance) {
     const { scheduler, witness } = this;
     if (!this.#fails()) return;
     scheduler.after(scheduler.duration(5000) - 1, () => {
-      if (scheduler.chance(0.5)) instance.isDead = true;
+      if (!this.setup.freezes || scheduler.chance(0.5)) instance.isDead = true;
       else instance.frozenUntil = scheduler.now + scheduler.random() * 45_000;
       witness.note(instance.isDead ? 'crash' : 'freeze', instance.name);
     });
@@ -109,7 +114,7 @@ export class Cloud {
 
     const apply = async (uid, change) => {
       const committed = await this.#store.commit(uid, change);
-      if (committed && change.head) witness.stored(change.head, instance);
+      if (committed && change.head) witness.stored?.(change.head, instance);
       return committed;
     };
     const commit = async (uid, change) => {
@@ -120,10 +125,8 @@ export class Cloud {
       else if (fault !== 'dropped') await apply(uid, change);
       if (fault !== 'stored and refused') throw new Error('The commit failed.');
     };
-    const others = ['readHead', 'readSegments', 'readBudget', 'tokensSpent', 'keep', 'remove', 'list'];
-    return Object.fromEntries([
-      ['commit', overNetwork(commit)],
-      ...others.map((name) => [name, overNetwork(this.#store[name].bind(this.#store))]),
-    ]);
+    return new Proxy(this.#store, {
+      get: (store, name) => overNetwork(name === 'commit' ? commit : store[name].bind(store)),
+    });
   }
 }

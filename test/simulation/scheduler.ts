@@ -5,6 +5,8 @@ export interface Instance {
   name: string;
   isDead: boolean;
   frozenUntil: number;
+  /** On a cold instance, when each module that it has asked for will have loaded. */
+  coldModules?: Map<string, Promise<void>>;
 }
 
 interface Event {
@@ -15,6 +17,8 @@ interface Event {
 
 /** Simulated time and chance. Events happen one at a time, in an order that the seed alone decides. */
 export class Scheduler {
+  /** The one whose events are happening. */
+  static playing: Scheduler;
   now = Date.UTC(2030, 0, 1);
   /** The instance whose code is running. */
   current?: Instance;
@@ -61,6 +65,7 @@ export class Scheduler {
 
   /** Runs until nothing is left to happen. */
   async run(afterEach: () => void) {
+    Scheduler.playing = this;
     for (let event = this.#events.pop(); event; event = this.#events.pop()) {
       const { instance, happen } = event;
       if (!happen || instance?.isDead) continue;

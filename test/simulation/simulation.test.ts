@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { simulate } from './simulate.js';
 
 test('every guarantee holds after each event of 1,000 schedules', { timeout: 600_000 }, async () => {
-  const { happened, failure } = await simulate(1000);
+  const { happened, failure } = await simulate('schedules', 1000);
 
   expect(failure && `Seed ${failure.seed}: ${failure.violation}`).toBeUndefined();
   const troubles = ['crash', 'freeze', 'takeover', 'late result', 'uncertain interrupt', 'reply cancelled'];
@@ -12,7 +12,9 @@ test('every guarantee holds after each event of 1,000 schedules', { timeout: 600
 });
 
 test('a seed always plays the same schedule', async () => {
-  expect(await simulate(30, { firstSeed: 7 })).toEqual(await simulate(30, { firstSeed: 7 }));
+  expect(await simulate('schedules', 30, { firstSeed: 7 })).toEqual(
+    await simulate('schedules', 30, { firstSeed: 7 }),
+  );
 });
 
 test.each([
@@ -59,7 +61,7 @@ test.each([
     violation: /^7: /,
   },
 ])('the simulation fails without $safeguard', { timeout: 600_000 }, async ({ violation, ...sabotage }) => {
-  const { failure } = await simulate(1000, { sabotage });
+  const { failure } = await simulate('schedules', 1000, { sabotage });
 
   expect(failure?.violation).toMatch(violation);
 });

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { digest } from '../../functions/kit/common/ids.js';
 import { decode } from '../../functions/kit/durable/format/codec.js';
-import type { Scheduler } from './scheduler.js';
+import { Log } from './log.js';
 
 const NEED_NO_LEASE = ['input', 'answered', 'retried', 'late'];
 const EXPECTED_FAILURES = ['overloaded', 'no-progress', 'store-unavailable', 'unconfirmed', 'denied'];
@@ -9,10 +9,8 @@ const EXPECTED_FAILURES = ['overloaded', 'no-progress', 'store-unavailable', 'un
 const labelOf = (interrupt) => (interrupt.tool.endsWith('/audit') ? interrupt.tool : interrupt.input.label);
 
 /** Sees every commit, call and reply, and holds each against the guarantees, which its messages number. */
-export class Witness {
-  violation?: string;
+export class Witness extends Log {
   expectsHooks = false;
-  readonly trace: [at: number, what: string, detail?: string][] = [];
   /** The latest stored state of each thread. */
   readonly threads = new Map();
   readonly #runs = new Map();
@@ -26,16 +24,6 @@ export class Witness {
   readonly #runOfRequest = new Map<string, string>();
   readonly #lastReplies = new Map();
   readonly #announced = new Set<string>();
-
-  constructor(private readonly scheduler: Scheduler) {}
-
-  note(what: string, detail?: string) {
-    this.trace.push([this.scheduler.now, what, detail]);
-  }
-
-  require(holds: unknown, violation: string) {
-    if (!holds) this.violation ??= violation;
-  }
 
   stored({ threadId, document, segments }, instance) {
     const { thread } = decode('head', document.payload);
