@@ -11,6 +11,15 @@ import { repository } from '../support/stack.js';
 
 const LONG = 900_000;
 const manifest = JSON.parse(readFileSync(join(repository, 'package.json'), 'utf8'));
+const entries = Object.keys(manifest.exports).filter((path) => !path.endsWith('.json'));
+const importEveryEntry = entries.map((path) => `await import('rekindle${path.slice(1)}');`).join('');
+const TESTS_OF_PEERS = [
+  'test/client/',
+  'store.test',
+  'storage.test',
+  'operations.test',
+  'task-function.test',
+];
 
 // A git repository of the working tree, so that the test also covers what is not committed yet.
 const clone = folder();
@@ -97,11 +106,8 @@ test('publint finds nothing in the tarball', async () => {
 });
 
 test('the built package imports itself by name, and its entry points share one copy of the kit', async () => {
-  const names = Object.keys(manifest.exports)
-    .filter((path) => !path.endsWith('.json'))
-    .map((path) => `rekindle${path.slice(1)}`);
   const script = `
-    for (const name of ${JSON.stringify(names)}) await import(name);
+    ${importEveryEntry}
     const { RekindleError } = await import('rekindle');
     const { onCallFlow } = await import('rekindle/firebase');
     try { onCallFlow({}); } catch (error) { console.log(error instanceof RekindleError); }`;
@@ -132,6 +138,44 @@ test.each([
     const stack = await startDev(project);
     await expectPauseAndResume(await stack.signIn('ada'));
     expect((await fetch(`${stack.consoleUrl}/page.js`)).status).toBe(200);
+  },
+  LONG,
+);
+
+// On an older Node, npm takes older majors without a word, and the latest ones would not run.
+test.runIf(Number.parseInt(process.versions.node, 10) >= 24)(
+  "the tarball installs beside the latest of every peer, on which the client's and the store's tests pass",
+  async () => {
+    const peers = Object.keys(manifest.peerDependencies);
+    const latest = [...peers, '@ai-sdk/provider'].map((name) => `${name}@latest`);
+    const project = newFolder({ 'package.json': { private: true, type: 'module' } });
+    const install = (...specs: string[]) => sh(project.root, 'npm', 'install', '--ignore-scripts', ...specs);
+    await install('--dry-run', ...latest, tarball);
+    // The Firebase CLI takes longer to unpack than all the rest, and the other tests here install it.
+    const libraries = latest.filter((spec) => !spec.startsWith('firebase-tools@'));
+    const testTools = ['vitest', 'express', 'fast-check', 'happy-dom', '@testing-library/react'];
+    const pinned = testTools.map((name) => `${name}@${manifest.devDependencies[name]}`);
+    await install(...libraries, tarball, ...pinned);
+    const major = (name: string) =>
+      Number.parseInt(project.json(`node_modules/${name}/package.json`).version, 10);
+    expect(major('firebase')).toBeGreaterThanOrEqual(13);
+    expect(major('firebase-admin')).toBeGreaterThanOrEqual(14);
+    await sh(project.root, 'node', '--input-type=module', '-e', importEveryEntry);
+
+    const sources = ['client', 'functions', 'tools', 'test', 'tsconfig.json', 'vitest.config.ts'];
+    for (const name of [...sources, 'firestore.indexes.json', 'firestore.rules'])
+      cpSync(join(clone.root, name), join(project.root, name), { recursive: true });
+    const allButTheLongest = ['-t', '^(?!.*2,000 turns)'];
+    await sh(
+      project.root,
+      'npx',
+      '--no-install',
+      'vitest',
+      'run',
+      ...TESTS_OF_PEERS,
+      ...allButTheLongest,
+      '--silent',
+    );
   },
   LONG,
 );

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import type { AddressInfo } from 'node:net';
 import express from 'express';
+import { deleteApp, getApps } from 'firebase-admin/app';
 
 /** Takes what firebase-admin sends to Cloud Tasks, for what the emulator cannot do: refuse, or lose, a task. */
 export async function startLoopbackQueue() {
@@ -11,7 +12,15 @@ export async function startLoopbackQueue() {
     /** Google's error for every request, if set. */
     refusal: undefined as { code: number; status: string; message: string } | undefined,
     deliver: (_queue: string, _body: string): unknown => undefined,
-    close: () => void server.close().closeAllConnections(),
+    async close() {
+      server.close().closeAllConnections();
+      // From firebase-admin 14, an app keeps the first address that it saw.
+      await Promise.all(
+        getApps()
+          .filter(({ name }) => name === 'rekindle-tasks')
+          .map(deleteApp),
+      );
+    },
   };
   const server = express()
     .use(express.json())
