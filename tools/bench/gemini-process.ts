@@ -1,7 +1,8 @@
 import { startGeminiStandIn } from '../gemini-stand-in/index.js';
-import { ANSWER, type Definition } from './contenders/contender.js';
+import { ANSWER, type Definition, ONE_ROUND } from './contenders/contender.js';
 
-// The model of every benchmark: two tool calls, one after the other, and then the answer.
+// The model of every benchmark: two tool calls, one after the other, and then the answer. `ONE_ROUND` gets
+// one call, and a message that is a JSON list of tools' names gets those calls at once.
 
 const SAMPLES: Record<string, unknown> = {
   string: 'sample',
@@ -23,17 +24,21 @@ function sampleArguments({ inputSchema }: Definition): Record<string, unknown> {
 }
 
 const called: Definition[] = JSON.parse(process.argv[2] as string);
+const usualRounds = called.map((tool) => [{ name: tool.name, args: sampleArguments(tool) }]);
+
+function roundsFor(message: string): typeof usualRounds {
+  if (message.startsWith('[')) return [JSON.parse(message).map((name: string) => ({ name, args: {} }))];
+  return message === ONE_ROUND ? usualRounds.slice(0, 1) : usualRounds;
+}
+
 const standIn = await startGeminiStandIn({
   respond({ body, stream }) {
     standIn.requests.length = 0;
-    const tool = called[body.contents.filter(({ role }) => role === 'model').length];
+    const message = body.contents[0]?.parts[0]?.text ?? '';
+    const calls = roundsFor(message)[body.contents.filter(({ role }) => role === 'model').length];
     // A stream takes its time, so that concurrent runs really overlap.
-    const pace =
-      stream && body.contents[0]?.parts[0]?.text === 'slowly' ? { delayMs: 1500, chunkDelayMs: 100 } : {};
-    return {
-      ...pace,
-      ...(tool ? { calls: [{ name: tool.name, args: sampleArguments(tool) }] } : { text: ANSWER }),
-    };
+    const pace = stream && message === 'slowly' ? { delayMs: 1500, chunkDelayMs: 100 } : {};
+    return { ...pace, ...(calls?.length ? { calls } : { text: ANSWER }) };
   },
 });
 process.send?.(standIn.baseUrl);

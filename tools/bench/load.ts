@@ -1,28 +1,20 @@
-import { startFirestore } from '../emulators/firestore.js';
 import { ANSWER, PROMPT } from './contenders/contender.js';
+import { type Emulated, withFirestore } from './emulated.js';
 import type { Memory } from './probes/instance.js';
-import { asDeployed, type Bench, launch, nextMessage } from './processes.js';
+import { asDeployed, type Bench, launch, nextMessage, SMALL_INSTANCE } from './processes.js';
 
 const CONCURRENT_RUNS = 80;
 const REQUESTS = 10_000;
 const REQUESTS_PER_SAMPLE = 2000;
 const REQUESTS_AT_ONCE = 10;
-// Node sizes its heap by the machine's memory. These are sizes for an instance of 256 MiB.
-const SMALL_INSTANCE = ['--max-old-space-size=192', '--max-semi-space-size=2', '--expose-gc'];
 
 /** Whether a full instance fits in its memory, and whether its heap stays flat. */
-export async function measureLoad({ env }: Bench): Promise<void> {
-  const firestore = await startFirestore();
-  const emulated = { FIRESTORE_EMULATOR_HOST: firestore.host, METADATA_SERVER_DETECTION: 'none' };
-  Object.assign(process.env, emulated);
-  const { wireClient } = await import('../../test/support/callable-server.js');
-  const { FIREBASE_DEBUG_MODE, FIREBASE_DEBUG_FEATURES, GCLOUD_PROJECT } = process.env;
-  const signIn = { FIREBASE_DEBUG_MODE, FIREBASE_DEBUG_FEATURES, GCLOUD_PROJECT };
-  const instance = launch(
-    await asDeployed('probes/instance.ts', ['express']),
-    { ...env, ...emulated, ...signIn },
-    SMALL_INSTANCE,
-  );
+export function measureLoad({ env }: Bench): Promise<void> {
+  return withFirestore(env, fillInstance);
+}
+
+async function fillInstance({ env, wireClient }: Emulated): Promise<void> {
+  const instance = launch(await asDeployed('probes/instance.ts', ['express']), env, SMALL_INSTANCE);
 
   try {
     const url = await nextMessage<string>(instance);
@@ -57,6 +49,5 @@ export async function measureLoad({ env }: Bench): Promise<void> {
     console.table(samples);
   } finally {
     instance.kill();
-    await firestore.service?.stop();
   }
 }

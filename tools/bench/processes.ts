@@ -1,6 +1,6 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import { build } from 'esbuild';
 import { buildFunctions } from '../build/functions.js';
 import { readProject } from '../project/project.js';
@@ -9,25 +9,36 @@ import type { Definition } from './contenders/contender.js';
 const HERE = import.meta.dirname;
 const { root, codebase } = readProject(HERE);
 
-export interface Bench {
+// Node sizes its heap by the machine's memory. These are sizes for an instance of 256 MiB.
+export const SMALL_INSTANCE = ['--max-old-space-size=192', '--max-semi-space-size=2', '--expose-gc'];
+
+export interface Choices {
+  /** A quick run has fewer rounds, and compares Rekindle with the baseline alone. */
+  length: 'full' | 'quick';
+  /** Which of the costly users to measure. */
+  match: RegExp;
+}
+
+export interface Bench extends Choices {
+  definitions: Definition[];
   /** The environment in which a measured process finds the model and the tool definitions. */
   env: NodeJS.ProcessEnv;
   close(): void;
 }
 
-export async function openBench(definitions: Definition[]): Promise<Bench> {
+export async function openBench(definitions: Definition[], choices: Choices): Promise<Bench> {
   const file = join(root, `.cache/bench/definitions-${definitions.length}.json`);
   mkdirSync(join(root, '.cache/bench'), { recursive: true });
   writeFileSync(file, JSON.stringify(definitions));
   const gemini = fork(join(HERE, 'gemini-process.ts'), [JSON.stringify(definitions.slice(0, 2))]);
   const env = { ...process.env, GEMINI_BASE_URL: await nextMessage<string>(gemini), DEFINITIONS: file };
-  return { env, close: () => gemini.kill() };
+  return { ...choices, definitions, env, close: () => gemini.kill() };
 }
 
 /** Strips the types and leaves every package to Node. Rekindle's copy lands where it can import itself by name. */
 export async function asInstalled(source: string): Promise<string> {
-  const name = basename(source, '.ts');
-  const outfile = join(name === 'rekindle' ? root : HERE, `.cache/bench/${name}.js`);
+  const name = nameOf(source);
+  const outfile = join(name.endsWith('rekindle') ? root : HERE, `.cache/bench/${name}.js`);
   const options = {
     bundle: true,
     format: 'esm',
@@ -41,7 +52,7 @@ export async function asInstalled(source: string): Promise<string> {
 
 /** With the very build that `firebase deploy` runs. */
 export async function asDeployed(source: string, installed: string[] = []): Promise<string> {
-  const main = join(root, `.cache/bench/deployed-${basename(source, '.ts')}/index.js`);
+  const main = join(root, `.cache/bench/deployed-${nameOf(source)}/index.js`);
   const dependencies = {
     ...codebase.package.dependencies,
     ...Object.fromEntries(installed.map((name) => [name, '*'])),
@@ -51,6 +62,10 @@ export async function asDeployed(source: string, installed: string[] = []): Prom
     package: { ...codebase.package, main, dependencies, rekindle: { entry: join(HERE, source) } },
   });
   return main;
+}
+
+function nameOf(source: string): string {
+  return source.replace('/', '-').replace(/\.ts$/, '');
 }
 
 export function launch(file: string, env: NodeJS.ProcessEnv, execArgv: string[] = []): ChildProcess {
@@ -64,6 +79,7 @@ export function nextMessage<T>(child: ChildProcess, request?: string | number): 
       child.off('exit', fail);
       resolve(message as T);
     });
-    if (request !== undefined) child.send(request);
+    if (!child.connected) fail();
+    else if (request !== undefined) child.send(request);
   });
 }

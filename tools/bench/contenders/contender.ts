@@ -11,4 +11,5 @@ export const MODEL = 'gemini-3.8-flash';
 export const API_KEY = 'benchmark';
 export const BASE_URL = process.env.GEMINI_BASE_URL ?? '';
 export const PROMPT = 'Look into the open work, and tell me what needs attention.';
+export const ONE_ROUND = 'Look up the open work once, and tell me what needs attention.';
 export const ANSWER = 'Two items are open, and the older one has been waiting for a review since Monday.';

@@ -5,6 +5,7 @@ import { ANSWER, type Contender } from '../contenders/contender.js';
 
 export interface Measured {
   cpuMs: number;
+  cpuSinceStartMs: number;
   rssMb: number;
 }
 
@@ -25,6 +26,7 @@ export function probe(contender: Contender): void {
     const { user, system } = process.cpuUsage(before);
     process.send?.({
       cpuMs: (user + system) / 1000 / requests,
+      cpuSinceStartMs: (before.user + before.system + user + system) / 1000,
       rssMb: process.memoryUsage.rss() / 2 ** 20,
     } satisfies Measured);
   }
