@@ -9,9 +9,12 @@ import { userTools } from './user-tools.js';
 // Any function that can advance the assistant's runs needs the assistant's secrets and time.
 const runsAssistant = { secrets: [geminiApiKey, userSecretsKey], timeoutSeconds: 300 };
 
-export const assistant = onCallFlow({ ...runsAssistant, onInterrupt: requestReview }, assistantFlow);
+export const assistant = onCallFlow(
+  { ...runsAssistant, live: true, onInterrupt: requestReview },
+  assistantFlow,
+);
 
-export const invitation = onCallFlow({ secrets: [geminiApiKey] }, invitationFlow);
+export const invitation = onCallFlow({ secrets: [geminiApiKey], live: true }, invitationFlow);
 
 /** Lets users add, list and remove their own tools. */
 export const myTools = onCallUserTools({ secrets: [userSecretsKey] }, userTools);

@@ -142,5 +142,15 @@ test('the rules deny a user even their own threads, tools and secrets', async ()
     await expect(client.setDoc(doc, { forged: true }), path).rejects.toMatchObject(denied);
     await expect(client.deleteDoc(doc), path).rejects.toMatchObject(denied);
   }
+  for (const uid of ['curious', 'other']) {
+    const path = `rekindleLive/${uid}/rekindleLiveThreads/x`;
+    await db.doc(path).set({ present: true });
+    const doc = client.doc(firestore, path);
+    const reading = client.getDocs(doc.parent);
+    if (uid === 'curious') expect((await reading).size).toBe(1);
+    else await expect(reading).rejects.toMatchObject(denied);
+    await expect(client.setDoc(doc, { forged: true }), path).rejects.toMatchObject(denied);
+    await expect(client.deleteDoc(doc), path).rejects.toMatchObject(denied);
+  }
   await expect(client.getDocs(client.collection(firestore, 'refundReviews'))).rejects.toMatchObject(denied);
 }, 180_000);

@@ -1,11 +1,20 @@
 import * as z from 'zod';
 import { requestSchema } from '../../functions/kit/protocol/request-schema.js';
-import { chunkSchema, listReplySchema, replySchema } from './reply-schemas.js';
+import {
+  chunkSchema,
+  listedRunSchema,
+  listReplySchema,
+  renameReplySchema,
+  replySchema,
+} from './reply-schemas.js';
 
 const metadata = z.record(z.string(), z.unknown()).optional();
 
 // The server never parses messages, so they have a type and no schema of their own.
 const message = z.object({
+  id: z.string(),
+  runId: z.string(),
+  createdAt: z.iso.datetime().optional(),
   role: z.enum(['user', 'model', 'tool']),
   content: z.array(
     z.object({
@@ -27,9 +36,15 @@ export function protocolJsonSchema(): object {
   const schemas = {
     Request: requestSchema(),
     Reply: replySchema,
-    GetReply: replySchema.extend({ messages: z.array(message), cursor: z.string().optional() }),
+    GetReply: replySchema.extend({
+      messages: z.array(message),
+      cursor: z.string().optional(),
+      after: z.string().optional(),
+      runs: z.array(listedRunSchema).optional(),
+    }),
     ListReply: listReplySchema,
     DeleteReply: replySchema.pick({ threadId: true }),
+    RenameReply: renameReplySchema,
     Chunk: chunkSchema,
   };
   const definitions = Object.entries(schemas).map(([name, schema]) => {

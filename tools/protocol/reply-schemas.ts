@@ -1,6 +1,13 @@
 import * as z from 'zod';
 import { STATUSES } from '../../functions/kit/common/errors.js';
-import type { Chunk, Interrupt, ListReply, Reply } from '../../functions/kit/protocol/index.js';
+import type {
+  Chunk,
+  Interrupt,
+  ListedRun,
+  ListReply,
+  RenameReply,
+  Reply,
+} from '../../functions/kit/protocol/index.js';
 import { id, runStatus } from '../../functions/kit/protocol/request-schema.js';
 
 // The server never parses a reply, so these serve only the published JSON Schema. The compiler holds them to the wire types.
@@ -50,9 +57,22 @@ export const replySchema = describing<Reply>()(
         retryAfterSeconds: z.number().optional(),
       })
       .optional(),
-    usage: z.object({ inputTokens: z.number(), outputTokens: z.number(), totalTokens: z.number() }),
+    usage: z.object({
+      inputTokens: z.number(),
+      outputTokens: z.number(),
+      totalTokens: z.number(),
+      cachedTokens: z.number().optional(),
+    }),
   }),
 );
+
+export const listedRunSchema = describing<ListedRun>()(
+  replySchema
+    .pick({ runId: true, status: true, output: true, error: true })
+    .extend({ input: z.unknown().optional() }),
+);
+
+export const renameReplySchema = describing<RenameReply>()(z.object({ threadId: id(), title: z.string() }));
 
 export const listReplySchema = describing<ListReply>()(
   z.object({

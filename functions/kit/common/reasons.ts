@@ -23,6 +23,8 @@ interface RequestReasons {
   'already-answered': true;
   /** The App Check token has been used before. */
   'app-check-replay': true;
+  /** The run to regenerate ended in storage format 1, which kept no inputs. Send `input` too. */
+  'input-not-kept': true;
   /** The interrupt has expired, or a cancel or a new input closed it. */
   'interrupt-closed': true;
   /** The answer does not fit its interrupt. */
@@ -39,6 +41,8 @@ interface RequestReasons {
   'request-id-reused': true;
   /** The thread has no run with this id. */
   'run-not-found': true;
+  /** The run that `replace` names is already out of the conversation. */
+  'run-replaced': true;
   /** Only the server may answer this interrupt. */
   'server-only': true;
   /** A new input came while a run was working. */

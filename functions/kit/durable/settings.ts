@@ -4,6 +4,7 @@ import { withoutUndefined } from '../common/json.js';
 import { MAX_RESULT_BYTES } from '../common/to-json.js';
 import type { FlowDefinition } from '../flows/flow.js';
 import type { FlowRequest, Interrupt, Reply } from '../protocol/index.js';
+import type { Untyped } from '../tools/tool.js';
 import type { ThreadStore } from './storage/store.js';
 
 /** Per user, across all flows and instances. `Infinity` lifts a limit. */
@@ -37,6 +38,10 @@ export interface ThreadOptions<Output = unknown> {
   threadTtlSeconds?: number;
   /** After this an interrupt counts as denied. Default 7 days. */
   interruptTtlSeconds?: number;
+  /** Keeps a document for each thread under `rekindleLive/{uid}`, which its user may listen to. Default false. */
+  live?: boolean;
+  /** Names a new thread, from its first input as the flow gets it. Default: the start of the input's longest text. */
+  title?(input: Untyped): string | undefined | Promise<string | undefined>;
   /** Called for every request of a client. Anything but `true` is `permission-denied`. */
   authorize?(
     auth: { uid: string; token: Record<string, unknown> },
@@ -86,7 +91,9 @@ export interface Platform {
   inTurn?<T>(uid: string, work: () => Promise<T>): Promise<T>;
 }
 
-export interface Settings extends Platform, Pick<ThreadOptions, 'authorize' | 'onInterrupt' | 'onFinish'> {
+export interface Settings
+  extends Platform,
+    Pick<ThreadOptions, 'live' | 'title' | 'authorize' | 'onInterrupt' | 'onFinish'> {
   flow: FlowDefinition;
   limits: Limits;
   leaseMs: number;
@@ -127,12 +134,14 @@ export function readOptions(options: ThreadOptions): Omit<Settings, keyof Platfo
     );
   }
   const toMs = (...seconds: number[]): number => Math.round(Math.min(...seconds, LONGEST_TTL_SECONDS) * 1000);
-  const { authorize, onInterrupt, onFinish } = options;
+  const { live, title, authorize, onInterrupt, onFinish } = options;
   return {
     limits,
     leaseMs: toMs(leaseSeconds),
     threadTtlMs: toMs(threadTtlSeconds),
     interruptTtlMs: toMs(interruptTtlSeconds, threadTtlSeconds),
+    live,
+    title,
     authorize,
     onInterrupt,
     onFinish,

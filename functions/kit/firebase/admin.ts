@@ -1,6 +1,6 @@
 import type { Firestore } from 'firebase-admin/firestore';
 import type { Answer, Reply } from '../protocol/index.js';
-import { defaultFirestore, userDocument } from './firestore.js';
+import { defaultFirestore, liveThreads, userDocument } from './firestore.js';
 import { handleOf } from './flow-handle.js';
 import type { FlowCallable } from './on-call-flow.js';
 
@@ -29,7 +29,7 @@ export async function resumeThread<Output>(
   )) as Reply<Output>;
 }
 
-/** Removes all that Rekindle holds of a user: threads, tools, secrets and budget. Their working runs stop. */
+/** Removes all that Rekindle holds of a user: threads, live documents, tools, secrets and budget. Their working runs stop. */
 export async function eraseUser(
   uid: string,
   { firestore = defaultFirestore }: { firestore?: () => Firestore } = {},
@@ -39,4 +39,7 @@ export async function eraseUser(
   // Twice, as a worker may seal a segment between the first pass's listing and its removal of the head.
   await db.recursiveDelete(user);
   await db.recursiveDelete(user);
+  // Last, as a worker can write one for as long as its thread's head stands.
+  const live = liveThreads(db, uid);
+  if (live) await db.recursiveDelete(live);
 }

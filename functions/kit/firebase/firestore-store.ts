@@ -14,12 +14,13 @@ import type {
   HeadDocument,
   ListedThread,
   ListQuery,
+  LiveDocument,
   StoredDocument,
   ThreadStore,
   Version,
   Versioned,
 } from '../durable/storage/store.js';
-import { userDocument } from './firestore.js';
+import { liveThreads, userDocument } from './firestore.js';
 import { Payloads, SEGMENTS } from './payloads.js';
 
 // NOT_FOUND, ALREADY_EXISTS, FAILED_PRECONDITION and ABORTED, and their numbers under `preferRest`.
@@ -71,6 +72,7 @@ export class FirestoreStore implements ThreadStore {
         });
       }
     }
+    if (head?.live !== undefined) putLive(batch, liveThreads(this.db, uid)?.doc(head.threadId), head.live);
     if (alias)
       batch.create(this.#threads(uid).doc(alias.id), {
         ...plainFields(alias.document),
@@ -172,6 +174,21 @@ function put(
 ): void {
   if (version === undefined) batch.create(reference, fields);
   else batch.update(reference, fields, { lastUpdateTime: version as Timestamp });
+}
+
+function putLive(
+  batch: WriteBatch,
+  reference: DocumentReference | undefined,
+  live: LiveDocument | null,
+): void {
+  if (!reference) return;
+  if (!live) return void batch.delete(reference);
+  const { updatedAt, expiresAt, ...fields } = live;
+  batch.set(reference, {
+    ...fields,
+    updatedAt: Timestamp.fromMillis(updatedAt),
+    expireAt: Timestamp.fromMillis(expiresAt),
+  });
 }
 
 function plainFields({ payload, expiresAt }: StoredDocument): object {

@@ -1,5 +1,10 @@
 import { type App, getApp, getApps, initializeApp } from 'firebase-admin/app';
-import { type DocumentReference, type Firestore, getFirestore } from 'firebase-admin/firestore';
+import {
+  type CollectionReference,
+  type DocumentReference,
+  type Firestore,
+  getFirestore,
+} from 'firebase-admin/firestore';
 import { invalidArgument } from '../common/errors.js';
 
 /** The owner's default app, which is created here if they have not done so. */
@@ -21,4 +26,13 @@ export function userDocument(db: Firestore, uid: string): DocumentReference {
     (syntax) => `%${syntax.charCodeAt(0).toString(16)}`,
   );
   return db.collection('rekindleUsers').doc(id);
+}
+
+/**
+ * `rekindleLive/{uid}/rekindleLiveThreads`. The rule compares that id with the reader's uid, so it is never
+ * escaped, which would open it to whoever has the escaped uid. A uid that cannot be an id gets no documents.
+ */
+export function liveThreads(db: Firestore, uid: string): CollectionReference | undefined {
+  if (/\/|^\.\.?$|^__.*__$/s.test(uid)) return undefined;
+  return db.collection('rekindleLive').doc(uid).collection('rekindleLiveThreads');
 }

@@ -5,10 +5,13 @@ export type {
   FlowRequest,
   GetReply,
   Interrupt,
+  ListedRun,
   ListReply,
+  RenameReply,
   Reply,
   RunError,
   RunStatus,
+  ThreadMessage,
 } from '../protocol/index.js';
 export { eraseUser, type ResumeThreadOptions, resumeThread } from './admin.js';
 export { type FlowCallable, type FlowOptions, onCallFlow } from './on-call-flow.js';

@@ -56,6 +56,8 @@ export function onCallFlow(...args: [Flow] | [FlowOptions, Flow]): FlowCallable 
     limits,
     threadTtlSeconds,
     interruptTtlSeconds,
+    live,
+    title,
     authorize,
     onInterrupt,
     onFinish,

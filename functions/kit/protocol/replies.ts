@@ -57,16 +57,44 @@ export type Reply<Output = unknown> = {
   /** Set when the run has `failed`. */
   error?: RunError;
   /** The tokens of all of the run's model calls. */
-  usage: { inputTokens: number; outputTokens: number; totalTokens: number };
+  usage: { inputTokens: number; outputTokens: number; totalTokens: number; cachedTokens?: number };
+};
+
+/** A message of a thread. The server always sets `id` and `runId`; an app may add messages of its own without them. */
+export type ThreadMessage = Message & {
+  /** Unique in its thread, and the same in every `get`. */
+  id?: string;
+  /** The run that added it, which `replace` takes. */
+  runId?: string;
+  /** An ISO time. Absent from runs that ended in storage format 1. */
+  createdAt?: string;
+};
+
+/** One run of a thread, for a screen that shows inputs and outputs and not messages. */
+export type ListedRun<Output = unknown> = {
+  runId: string;
+  status: RunStatus;
+  /** Left out above 16 KiB. */
+  input?: unknown;
+  /** Left out above 64 KiB. A `get` with this `runId` has it. */
+  output?: Output;
+  error?: RunError;
 };
 
 /** The reply to `get`. */
 export type GetReply<Output = unknown> = Reply<Output> & {
   /** Oldest first. */
-  messages: Message[];
+  messages: ThreadMessage[];
   /** Set when there are older messages, which a `get` with it fetches. */
   cursor?: string;
+  /** The request's `after`, if `messages` are just those that follow it. Otherwise they are the newest page. */
+  after?: string;
+  /** With `runs: true`: the latest 20 runs of the conversation, oldest first. */
+  runs?: ListedRun<Output>[];
 };
+
+/** The reply to `rename`. */
+export type RenameReply = { threadId: string; title: string };
 
 /** The reply to `list`. */
 export type ListReply = {

@@ -33,6 +33,7 @@ export const requestSchema = () =>
       threadId: optional(id()),
       requestId: optional(z.string().min(1).max(256)),
       background: optional(z.boolean()),
+      replace: optional(id()),
     }),
     z.strictObject({
       op: z.literal('resume'),
@@ -41,9 +42,21 @@ export const requestSchema = () =>
       answers: optional(z.array(answerSchema()).max(1000)),
       retry: optional(z.boolean()),
     }),
-    z.strictObject({ op: z.literal('get'), threadId: id(), runId: optional(id()), cursor: cursor() }),
+    z.strictObject({
+      op: z.literal('get'),
+      threadId: id(),
+      runId: optional(id()),
+      cursor: cursor(),
+      after: optional(z.string().max(256)),
+      runs: optional(z.boolean()),
+    }),
     z.strictObject({ op: z.literal('cancel'), threadId: id(), runId: optional(id()) }),
     z.strictObject({ op: z.literal('delete'), threadId: id() }),
+    z.strictObject({
+      op: z.literal('rename'),
+      threadId: id(),
+      title: z.string().max(200).regex(/\S/, 'must not be blank'),
+    }),
     z.strictObject({ op: z.literal('list'), status: optional(runStatus()), cursor: cursor() }),
   ]);
 

@@ -26,6 +26,11 @@ type StartRequest = {
   requestId?: string;
   /** Reply at once, and leave the run to `onFlowTasks`. */
   background?: boolean;
+  /**
+   * The id of a run of `threadId`. It and all later ones leave the conversation. With no `input`, or null,
+   * the new run gets that run's input.
+   */
+  replace?: string;
 };
 
 /** Records all of `answers` or none. Without any it waits for the run, or takes it over if its worker has gone. */
@@ -47,6 +52,10 @@ type GetRequest = {
   runId?: string;
   /** From an earlier reply: fetches the messages before its own. */
   cursor?: string;
+  /** The `id` of a message that the client has: asks for only those after it. */
+  after?: string;
+  /** Adds `runs` to the reply. */
+  runs?: boolean;
 };
 
 /** Stops a run. */
@@ -60,12 +69,15 @@ type CancelRequest = {
 /** Removes a thread. */
 type DeleteRequest = { op: 'delete'; threadId: string };
 
+/** Gives a thread a title of 1 to 200 characters. */
+type RenameRequest = { op: 'rename'; threadId: string; title: string };
+
 /** Lists the user's threads with this flow, newest first. */
 type ListRequest = { op: 'list'; status?: RunStatus; cursor?: string };
 
 /** The `data` of a call to a function that `onCallFlow` made. */
 export type FlowRequest =
-  StartRequest | ResumeRequest | GetRequest | CancelRequest | DeleteRequest | ListRequest;
+  StartRequest | ResumeRequest | GetRequest | CancelRequest | DeleteRequest | RenameRequest | ListRequest;
 
 /** The request of one operation. */
 export type RequestOf<Op extends FlowRequest['op']> = Extract<FlowRequest, { op: Op }>;

@@ -30,11 +30,23 @@ describe.each(files)('documents of %s', (file) => {
   test('give their history and replies, and the thread goes on', async () => {
     const { user, replies, history } = await restore(file, ['Still here.']);
     const { first, second } = replies;
-    expect((await user.get(first)).messages).toEqual(history);
+    const added = { id: expect.any(String), runId: expect.any(String) };
+    expect((await user.get(first)).messages).toEqual(history.map((message) => ({ ...added, ...message })));
     expect(await user.start('Fetch it', { requestId: 'first' })).toMatchObject(first);
     expect(await user.start('Hello', { requestId: 'second' })).toMatchObject(second);
     expect((await user.send({ op: 'list' })).threads).toHaveLength(4);
     expect((await user.start('More', { threadId: first.threadId })).output.text).toBe('Still here.');
+  });
+
+  test('hold past runs that can be edited, and regenerated if their input was kept', async () => {
+    const { user, replies } = await restore(file, ['Edited.', 'Again.']);
+    const { threadId, runId } = replies.first;
+    const replace = (run, input?) => user.send({ op: 'start', threadId, replace: run, input });
+    if (file.startsWith('format-1.'))
+      await expect(replace(runId)).rejects.toMatchObject({ details: { reason: 'input-not-kept' } });
+    const edited = await replace(runId, 'Other');
+    expect((await replace(edited.runId)).output.text).toBe('Again.');
+    expect((await user.get(edited)).messages).toHaveLength(2);
   });
 
   test('hold a paused run that resumes, with its approvals still good', async () => {

@@ -246,7 +246,12 @@ describe('reading', () => {
         { role: 'model', content: [{ toolRequest: { name: 'pay', ref, input: { amount: 5 } } }] },
         { role: 'tool', content: [{ toolResponse: { name: 'pay', ref, output: { paid: 5 } } }] },
         { role: 'model', content: [{ text: 'Paid.' }] },
-      ],
+      ].map((message) => ({
+        ...message,
+        id: expect.any(String),
+        runId: done.runId,
+        createdAt: expect.any(String),
+      })),
     });
   });
 

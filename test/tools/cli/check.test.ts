@@ -126,13 +126,13 @@ test.each([
 });
 
 describe('rules', () => {
-  function openings(body: string) {
+  function openings(body: string, isLive = false) {
     const project = newProject();
     project.write(
       'firestore.rules',
       `service cloud.firestore {\n match /databases/{db}/documents {\n${body}\n }\n}`,
     );
-    return checkRules(readProject(project.root)).length;
+    return checkRules(readProject(project.root), undefined, isLive).length;
   }
 
   test.each([
@@ -156,5 +156,21 @@ describe('rules', () => {
     'match /posts/{id} { allow read: if exists(/databases/$(db)/documents/members/$(request.auth.uid)); }',
   ])('this does not: %s', (body) => {
     expect(openings(body)).toBe(0);
+  });
+
+  const LIVE = 'match /rekindleLive/{user}/rekindleLiveThreads/{id}';
+  const OWNER = `${LIVE} { allow get, list: if request.auth != null && user == request.auth.uid; }`;
+
+  test.each([
+    [OWNER, 0],
+    ['', 1],
+    [`${LIVE} { allow read: if request.auth != null; }`, 1],
+    [`${LIVE} { allow read, write: if request.auth.uid == user; }`, 1],
+    [`${LIVE} { allow read: if request.auth.uid == id; }`, 1],
+    [`${LIVE} { allow read: if request.auth.uid == user || isStaff(); }`, 1],
+    [`${OWNER} match /{c}/{rest=**} { allow read: if c != 'rekindleUsers'; }`, 1],
+    [`${OWNER} match /{c}/{rest=**} { allow read: if c != 'rekindleUsers' && c != 'rekindleLive'; }`, 0],
+  ])('a live flow needs its owner’s read and no more: %s', (body, findings) => {
+    expect(openings(body, true)).toBe(findings);
   });
 });

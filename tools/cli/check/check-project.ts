@@ -19,13 +19,17 @@ export async function checkProject(project: Project, idOrAlias?: string): Promis
   const guarded =
     upload?.app.userTools.size && project.databases.has(DEFAULT_DATABASE) ? [DEFAULT_DATABASE] : [];
 
+  const flows = [...(upload?.app.flows.values() ?? [])];
+  const isLive = (id: string): boolean =>
+    flows.some((flow) => flow.options.live && flow.firestore().databaseId === id);
+
   const findings = await Promise.all([
     findingsOf('project', () => checkProjectId(projectId)),
     findingsOf('runtime', () => checkRuntime(project)),
     findingsOf('upload', () => checkUpload(project)),
-    ...databases.map((id) => findingsOf('indexes', () => checkIndexes(project, id))),
+    ...databases.map((id) => findingsOf('indexes', () => checkIndexes(project, id, isLive(id)))),
     ...[...new Set([...databases, ...guarded])].map((id) =>
-      findingsOf('rules', () => checkRules(project, id)),
+      findingsOf('rules', () => checkRules(project, id, isLive(id))),
     ),
     findingsOf('prompts', () => checkPrompts(project)),
   ]);

@@ -46,7 +46,7 @@ export function checkUpload({ codebase }: Project): Finding[] {
   return findings;
 }
 
-export function checkIndexes({ databases }: Project, database: string): Finding[] {
+export function checkIndexes({ databases }: Project, database: string, isLive = false): Finding[] {
   const fix = `Run "${initCommand(database)}" to add what is missing.`;
   const indexesFile = databases.get(database)?.indexesFile;
   if (!indexesFile || !existsSync(indexesFile)) {
@@ -55,6 +55,9 @@ export function checkIndexes({ databases }: Project, database: string): Finding[
 
   const present = parseJson(readText(indexesFile), indexesSchema, indexesFile);
   const { indexes, fieldOverrides, withoutTtl } = findMissingIndexes(present);
+  const needed = fieldOverrides.filter(
+    ({ collectionGroup }) => isLive || collectionGroup !== 'rekindleLiveThreads',
+  );
   return [
     ...indexes.map(({ collectionGroup, fields }) => {
       const names = fields.map(({ fieldPath }) => fieldPath).join(', ');
@@ -63,7 +66,7 @@ export function checkIndexes({ databases }: Project, database: string): Finding[
         `${collectionGroup} has no index on (${names}), so listing threads fails. ${fix}`,
       );
     }),
-    ...fieldOverrides.map(({ collectionGroup, fieldPath, ttl, indexes }) => {
+    ...needed.map(({ collectionGroup, fieldPath, ttl, indexes }) => {
       if (ttl)
         return error(
           'indexes',

@@ -48,11 +48,19 @@ export interface OpenInterrupt {
   untrusted?: boolean;
 }
 
+/** A message of a thread's history. Format 1 has no `createdAt`. */
+export type StoredMessage = Message & { createdAt?: number };
+
+/** A small input is copied. A large one stays in the first segment of its run's journal. */
+export type KeptInput = { value?: Json } | 'in-journal';
+
 /** What a reply needs of any run. */
 export interface RunSummary {
   /** Begins with the run's number in its thread, as do the ids of its interrupts. */
   id: string;
   status: RunStatus;
+  /** Absent in format 1. */
+  input?: KeptInput;
   output?: Json;
   error?: RunError;
   usage: Usage;
@@ -64,6 +72,8 @@ export interface RunSummary {
 export interface Run extends RunSummary {
   /** As of the user's last call. */
   caller: Caller;
+  /** Messages that come between the history and the run's own, and join the history with them. */
+  prelude?: StoredMessage[];
   journal: Log<Entry>;
   /** How much the commits since the last seal have written of the journal's tail, in all. */
   rewritten: number;
@@ -77,7 +87,15 @@ export interface Run extends RunSummary {
 
 /** A run that has joined the history. */
 export interface PastRun extends RunSummary {
-  messages: Message[];
+  messages: StoredMessage[];
+}
+
+/** Runs that an edit or a regenerate took out of the conversation. They stay stored, so their replies can be repeated. */
+export interface Replacement {
+  /** The numbers of the first and the last of them. */
+  runs: [number, number];
+  /** The first and the last segment of `past` that hold no other run, and so need never be read for messages. */
+  segments: [number, number];
 }
 
 /** Which run a `requestId` started. */
@@ -115,6 +133,10 @@ export interface Thread {
   past: Log<PastRun>;
   /** Estimated tokens in each of the newest sealed segments of `past`, so that one read fetches all that a chat needs. */
   pastTokens: number[];
+  /** Oldest first. */
+  replaced?: Replacement[];
+  /** It has a live document. */
+  isLive?: boolean;
   run: Run;
   notices: HookCall[];
 }

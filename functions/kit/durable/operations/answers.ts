@@ -36,45 +36,44 @@ export async function applyAnswers(
   return answered;
 }
 
-function toRecorded(
-  { id, approve, input, metadata, reason, output }: Answer,
-  maxBytes: number,
-): RecordedAnswer {
-  const json = (value: unknown) =>
-    value === undefined ? undefined : toJson(value, `The answer to ${id}`, maxBytes);
+function toRecorded({ approve, input, metadata, reason, output }: Answer, maxBytes: number): RecordedAnswer {
+  const json = (value: unknown) => (value === undefined ? undefined : toJson(value, 'The answer', maxBytes));
   const isBare = input === undefined && metadata === undefined;
   if (approve === undefined && output !== undefined && isBare)
     return { type: 'output', output: json(output) ?? null };
   if (approve === true && (output ?? null) === null)
     return { type: 'approve', input: json(input), metadata: json(metadata) };
   if (approve === false && (output ?? null) === null) return { type: 'deny', reason };
-  throw invalidArgument('invalid-answer', `The answer to ${id} needs either \`approve\` or \`output\`.`);
+  throw invalidArgument('invalid-answer', 'An answer needs either `approve` or `output`.');
 }
 
 async function requireRepeat(worker: Worker, thread: Thread, id: string, summary: string): Promise<void> {
   const { answers = {} } = (await findRun(worker.repository, thread, runNumberOf(id))) ?? {};
   if (!Object.hasOwn(answers, id))
-    throw invalidArgument('unknown-interrupt', `This thread has no interrupt ${id}.`);
+    throw invalidArgument('unknown-interrupt', 'This thread has no such interrupt.');
   if (answers[id] === null) {
     throw failedPrecondition(
       'interrupt-closed',
-      `The interrupt ${id} has expired, or was closed by a cancel or a new input.`,
+      'This interrupt has expired, or was closed by a cancel or a new input.',
     );
   }
   if (answers[id] !== summary) {
-    throw failedPrecondition('already-answered', `The interrupt ${id} was already answered differently.`);
+    throw failedPrecondition('already-answered', 'This interrupt was already answered differently.');
   }
 }
 
 async function checkFits(interrupt: OpenInterrupt, given: RecordedAnswer, isServer: boolean): Promise<void> {
-  const { id, approver, question } = interrupt;
+  const { tool, approver, question } = interrupt;
   const { kind } = question;
   if (!isServer && (approver === 'server' || (kind === 'uncertain' && given.type === 'output'))) {
-    const message = `Only the server may give this answer to ${id}.`;
+    const message = `Only the server may give this answer for "${tool}".`;
     throw new RekindleError({ status: 'PERMISSION_DENIED', reason: 'server-only', message });
   }
   const misfit = (field: string): RekindleError =>
-    invalidArgument('invalid-answer', `The interrupt ${id} is of kind ${kind}, and takes no \`${field}\`.`);
+    invalidArgument(
+      'invalid-answer',
+      `The interrupt of "${tool}" is of kind ${kind}, and takes no \`${field}\`.`,
+    );
   if (given.type === 'output') {
     if (kind === 'approval') throw misfit('output');
     await checkSchema(interrupt, 'output', given.output);
@@ -88,7 +87,7 @@ async function checkFits(interrupt: OpenInterrupt, given: RecordedAnswer, isServ
 
 /** A first check, while the caller can still correct it. The tool's own schema has the last word when the run goes on. */
 async function checkSchema(interrupt: OpenInterrupt, field: string, value: unknown): Promise<void> {
-  const { id, schema } = interrupt;
+  const { tool, schema } = interrupt;
   let checker: ReturnType<typeof toSchema>;
   try {
     checker = toSchema(undefined, schema, 'The schema', { untrusted: interrupt.untrusted });
@@ -98,5 +97,5 @@ async function checkSchema(interrupt: OpenInterrupt, field: string, value: unkno
   }
   const checked = await checker?.check(value);
   if (checked && !checked.ok)
-    throw invalidArgument('invalid-answer', `Invalid ${field} for ${id}: ${checked.problems}.`);
+    throw invalidArgument('invalid-answer', `Invalid ${field} for "${tool}": ${checked.problems}.`);
 }

@@ -33,10 +33,10 @@ export async function removeHead(
   const { store } = worker.settings;
   let { version } = head;
   if (head.thread) {
-    const { flow, keptUntil } = head.thread;
+    const { flow, keptUntil, isLive } = head.thread;
     const document = { payload: encode('head', { deleting: { flow } }), expiresAt: keptUntil };
     const marked = await store.commit(worker.uid, {
-      head: { threadId: id, document, version, segments: [], keptUntil },
+      head: { threadId: id, document, version, segments: [], keptUntil, live: isLive ? null : undefined },
       budget: await orphanTokens(worker, spentToday(head.thread, worker.now)),
     });
     if (!marked) return false;

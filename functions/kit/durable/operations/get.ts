@@ -1,19 +1,40 @@
-import type { GetReply, RequestOf } from '../../protocol/index.js';
+import { withoutUndefined } from '../../common/json.js';
+import type { GetReply, ListedRun, RequestOf } from '../../protocol/index.js';
+import type { RunSummary, Thread } from '../format/thread.js';
 import { toReply } from '../state/reply.js';
-import { isOver } from '../state/run.js';
-import { pageOfMessages } from '../storage/history.js';
-import { requireRun } from '../storage/segments.js';
+import { pageOfMessages } from '../storage/pages.js';
+import { readPast, requireRun } from '../storage/segments.js';
+import type { Worker } from '../worker/worker.js';
 import type { RequestContext } from './request.js';
 
+const RUNS_LISTED = 20;
+const LONGEST_LISTED_OUTPUT = 64 * 1024;
+
 /** Reads where a run stands, and a page of its thread's messages. Writes nothing. */
-export function get(
-  { worker }: RequestContext,
-  { threadId, runId, cursor }: RequestOf<'get'>,
-): Promise<GetReply> {
+export function get({ worker }: RequestContext, request: RequestOf<'get'>): Promise<GetReply> {
   const { repository } = worker;
   return repository.withRetries(async () => {
-    const { thread } = await repository.read(threadId);
-    const reply = toReply(thread, await requireRun(repository, thread, runId), worker.now);
-    return { ...reply, ...(await pageOfMessages(repository, thread, isOver(thread.run), cursor)) };
+    const { thread } = await repository.read(request.threadId);
+    return {
+      ...toReply(thread, await requireRun(repository, thread, request.runId), worker.now),
+      ...(await pageOfMessages(repository, thread, request)),
+      ...(request.runs && { runs: await latestRuns(worker, thread) }),
+    };
   });
+}
+
+async function latestRuns({ repository, now }: Worker, thread: Thread): Promise<ListedRun[]> {
+  function toListed(run: RunSummary): ListedRun {
+    const { runId, status, output, error } = toReply(thread, run, now);
+    const input = typeof run.input === 'object' ? run.input.value : undefined;
+    const isShort = JSON.stringify(output ?? null).length <= LONGEST_LISTED_OUTPUT;
+    return withoutUndefined({ runId, status, input, output: isShort ? output : undefined, error });
+  }
+
+  const listed = [toListed(thread.run)];
+  for (let segment = thread.past.sealed; segment >= 0 && listed.length < RUNS_LISTED; segment--) {
+    const runs = await readPast(repository, thread, segment, segment + 1);
+    listed.unshift(...runs.filter(({ id }) => id !== thread.run.id).map(toListed));
+  }
+  return listed.slice(-RUNS_LISTED);
 }

@@ -1,6 +1,6 @@
 import { invalidArgument, RekindleError } from '../../common/errors.js';
 import { withLogFields } from '../../common/log.js';
-import type { Chunk, FlowRequest, GetReply, ListReply, Reply } from '../../protocol/index.js';
+import type { Chunk, FlowRequest, GetReply, ListReply, RenameReply, Reply } from '../../protocol/index.js';
 import { parseRequest } from '../../protocol/request-schema.js';
 import type { Caller } from '../format/thread.js';
 import type { Settings } from '../settings.js';
@@ -9,11 +9,13 @@ import { cancelRun } from './cancel.js';
 import { deleteThread } from './delete.js';
 import { get } from './get.js';
 import { list } from './list.js';
+import { rename } from './rename.js';
+import { withReplacedInput } from './replace.js';
 import type { RequestContext } from './request.js';
 import { resume } from './resume.js';
 import { start } from './start.js';
 
-export type AnyReply = Reply | GetReply | ListReply | { threadId: string };
+export type AnyReply = Reply | GetReply | ListReply | RenameReply | { threadId: string };
 
 /** Answers one request of a signed-in client. */
 export async function serveClient(
@@ -24,7 +26,8 @@ export async function serveClient(
 ): Promise<AnyReply> {
   const { uid, token = {} } = caller.auth;
   const context = { worker: new Worker(settings, uid), caller, send };
-  const request = parseRequest(data);
+  const parsed = parseRequest(data);
+  const request = parsed.op === 'start' ? await withReplacedInput(context.worker.repository, parsed) : parsed;
   if (settings.authorize && (await settings.authorize({ uid, token }, request)) !== true) {
     throw new RekindleError({
       status: 'PERMISSION_DENIED',
@@ -64,6 +67,8 @@ function dispatch(context: RequestContext, request: FlowRequest, background = fa
           return cancelRun(context, request);
         case 'delete':
           return deleteThread(context, request.threadId);
+        case 'rename':
+          return rename(context, request);
         case 'list':
           return list(context, request);
       }

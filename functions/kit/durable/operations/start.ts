@@ -1,13 +1,16 @@
 import { RekindleError } from '../../common/errors.js';
 import { digest, randomId } from '../../common/ids.js';
 import type { Json } from '../../common/json.js';
+import { logException } from '../../common/log.js';
 import { toJson } from '../../common/to-json.js';
 import type { Reply, RequestOf } from '../../protocol/index.js';
 import { runNumberOf } from '../format/ids.js';
 import type { Caller, RequestRecord } from '../format/thread.js';
+import type { Settings } from '../settings.js';
 import { decideStart } from '../state/decisions.js';
 import { newRun, release } from '../state/run.js';
 import { newThread, supersede, withRun } from '../state/thread.js';
+import { defaultTitle, toTitle } from '../state/title.js';
 import { currentMessages, openHistory } from '../storage/history.js';
 import type { Snapshot } from '../storage/repository.js';
 import { findRun } from '../storage/segments.js';
@@ -16,6 +19,7 @@ import type { Preloaded } from '../worker/work.js';
 import type { Worker } from '../worker/worker.js';
 import { removeHead } from './delete.js';
 import { follow, leaveToTask } from './follow.js';
+import { replaceFrom } from './replace.js';
 import type { RequestContext } from './request.js';
 
 /** Above this it is cheaper to look for a repeat than to let the commit find it. */
@@ -32,14 +36,26 @@ export async function start(context: RequestContext, request: RequestOf<'start'>
   const { flow, limits, inTurn } = worker.settings;
   const input =
     request.input === undefined ? undefined : toJson(request.input, 'The input', limits.maxInputBytes);
-  await flow.parseInput(structuredClone(input));
-  const starter = new Starter(worker, caller as Caller, request, input);
+  const parsed = await flow.parseInput(structuredClone(input));
+  const title = request.threadId === undefined ? await titleOf(worker.settings, input, parsed) : '';
+  const starter = new Starter(worker, caller as Caller, request, input, title);
   const { snapshot, runId, preloaded } = await worker.repository.withRetries((isRepeat) =>
     isRepeat && inTurn ? inTurn(worker.uid, () => starter.attempt(isRepeat)) : starter.attempt(isRepeat),
   );
   return request.background
     ? leaveToTask(context, snapshot, runId)
     : follow(context, snapshot, runId, preloaded);
+}
+
+/** A `title` option that fails costs the thread its title, and not its run. */
+async function titleOf({ flow, title }: Settings, input: Json | undefined, parsed: unknown): Promise<string> {
+  let own = '';
+  try {
+    own = toTitle((await title?.(parsed)) ?? '');
+  } catch (error) {
+    logException('The `title` option threw.', error);
+  }
+  return own || defaultTitle(input) || flow.name;
 }
 
 /**
@@ -60,10 +76,12 @@ class Starter {
     private readonly caller: Caller,
     private readonly request: RequestOf<'start'>,
     private readonly input: Json | undefined,
+    private readonly title: string,
   ) {
     this.#requestKey = request.requestId && digest(worker.settings.flow.name, request.requestId);
     this.#threadId = request.threadId ?? this.#requestKey ?? randomId();
-    this.#inputDigest = this.#requestKey ? digest(input) : '';
+    const asked = request.replace === undefined ? [input] : [input, request.replace];
+    this.#inputDigest = this.#requestKey ? digest(...asked) : '';
     this.#isLarge = this.#requestKey !== undefined && JSON.stringify(input ?? null).length > LARGE_INPUT;
   }
 
@@ -104,9 +122,13 @@ class Starter {
     };
     const key = this.#requestKey;
     const record: RequestRecord = { threadId, runId, inputDigest: this.#inputDigest };
-    const thread = before
+    let thread = before
       ? supersede(before.thread, messages ?? [], run)
-      : { ...newThread(threadId, worker.settings.flow.name, input, run), request: key ? record : undefined };
+      : {
+          ...newThread(threadId, worker.settings.flow.name, this.title, run),
+          request: key ? record : undefined,
+        };
+    if (request.replace !== undefined) thread = await replaceFrom(worker.repository, thread, request.replace);
 
     const preloaded: Preloaded = { tokens: admission.count };
     if (!request.background) {
@@ -121,7 +143,7 @@ class Starter {
     this.#attemptedRunIds.add(runId);
     const snapshot = await worker.repository.commit(
       before,
-      request.background ? withRun(thread, release(run)) : thread,
+      request.background ? withRun(thread, release(thread.run)) : thread,
       {
         budget: admission.change,
         alias: before && key ? { id: key, request: record } : undefined,

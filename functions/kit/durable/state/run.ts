@@ -9,6 +9,7 @@ import { append, emptyLog } from './log.js';
 // A run's state machine. Every function here is pure: a run and an event in, a run out.
 
 const MAX_TAKEOVERS = 3;
+const LARGEST_COPIED_INPUT = 16 * 1024;
 
 /** Who asks for the lease, and until when. */
 export interface Claim {
@@ -25,13 +26,15 @@ export type Stop =
   | { type: 'out-of-time'; hadFullTime: boolean };
 
 export function newRun(id: string, input: Json | undefined, caller: Caller, claim: Claim, now: number): Run {
+  const journal = append(emptyLog<Entry>(), [{ type: 'input', key: '', at: now, input }]);
   return {
     id,
     status: 'running',
+    input: journal.size > LARGEST_COPIED_INPUT ? 'in-journal' : { value: input },
     usage: NO_USAGE,
     answers: {},
     caller,
-    journal: append(emptyLog<Entry>(), [{ type: 'input', key: '', at: now, input }]),
+    journal,
     rewritten: 0,
     interrupts: [],
     lease: { ...claim, fence: 1, commits: 0, released: false },

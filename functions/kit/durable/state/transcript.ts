@@ -6,36 +6,40 @@ import {
 } from '../../messages/message.js';
 import { denied, notRun, type Outcome, toResponsePart, unconfirmed } from '../../steps/outcome.js';
 import { parentOf } from '../format/step-key.js';
+import type { StoredMessage } from '../format/thread.js';
 import type { Records, StepRecord } from './records.js';
 
 /**
  * What a run adds to its thread's history, read from the journal alone, so that it is right whatever
  * ended the run. Once the run `isOver`, every call has a result.
  */
-export function transcript(records: Records, isOver: boolean): Message[] {
-  const sends = new Map<string, Message[]>();
+export function transcript(records: Records, isOver: boolean): StoredMessage[] {
+  const sends = new Map<string, StoredMessage[]>();
   const calls = new Map<string | undefined, StepRecord | undefined>();
   const given = new Map<string | undefined, ToolResponsePart>();
 
   for (const entry of records.entries) {
+    const dated = (message: Message): StoredMessage => ({ ...message, createdAt: entry.at });
     if (entry.type === 'noted') {
-      const said = entry.messages.filter((message) => message.role !== 'tool');
+      const said = entry.messages.filter((message) => message.role !== 'tool').map(dated);
       sends.set(entry.key, [...(sends.get(entry.key) ?? []), ...said]);
       for (const part of entry.messages.flatMap(toolResponsesOf)) given.set(part.toolResponse.ref, part);
     }
     const send = sends.get(parentOf(entry.key));
     if (send && entry.type === 'reached' && entry.ref) calls.set(entry.ref, records.step(entry.key));
-    if (entry.type === 'ended' && entry.result.turn?.message) send?.push(entry.result.turn.message);
+    if (entry.type === 'ended' && entry.result.turn?.message) send?.push(dated(entry.result.turn.message));
   }
 
-  function withResults(message: Message): Message[] {
+  function withResults(message: StoredMessage): StoredMessage[] {
     const content = toolRequestsOf(message).flatMap(({ toolRequest }) => {
       const record = calls.get(toolRequest.ref);
       const outcome =
         record?.result?.outcome ?? record?.late ?? (isOver ? closingOutcome(record) : undefined);
       return given.get(toolRequest.ref) ?? (outcome ? toResponsePart(toolRequest, outcome) : []);
     });
-    return content.length > 0 ? [message, { role: 'tool', content }] : [message];
+    return content.length > 0
+      ? [message, { role: 'tool', content, createdAt: message.createdAt }]
+      : [message];
   }
 
   return [...sends].flatMap(([key, messages], position) => {
@@ -47,7 +51,7 @@ export function transcript(records: Records, isOver: boolean): Message[] {
 }
 
 /** Such a message is shown to the user, and never sent to the model. */
-export function markUnsent(message: Message): Message {
+export function markUnsent(message: StoredMessage): StoredMessage {
   return { ...message, metadata: { ...message.metadata, unsent: true } };
 }
 

@@ -2,6 +2,7 @@ import type { Clock } from '../../common/clock.js';
 import { notFound, type RekindleError } from '../../common/errors.js';
 import { decode, encode } from '../format/codec.js';
 import type { Head, RequestRecord, Thread } from '../format/thread.js';
+import { isNews } from '../state/live.js';
 import { type StoreAttempt, withRetries } from './retry.js';
 import { sealTails } from './segments.js';
 import type { Change, HeadDocument, ThreadStore, Version } from './store.js';
@@ -18,6 +19,8 @@ export interface RepositoryOptions {
   uid: string;
   flow: string;
   threadTtlMs: number;
+  /** Keeps each thread's live document. */
+  live?: boolean;
   /** Past this time, a lost race is not tried again for long. */
   deadline: number;
   /** Adds what a change owes, to be stored with it. */
@@ -87,19 +90,22 @@ export class Repository {
     const keptUntil = expiresAt > next.keptUntil ? expiresAt + Math.ceil(threadTtlMs / 10) : next.keptUntil;
     if (before && keptUntil !== next.keptUntil) await store.keep(uid, next.id, keptUntil);
 
-    const { thread, segments } = sealTails({
-      ...(await beforeCommit(before?.thread, next)),
-      updatedAt,
-      keptUntil,
-    });
+    const owing = await beforeCommit(before?.thread, next);
+    const isLive = this.options.live && isNews(before?.thread, owing);
+    const { thread, segments } = sealTails({ ...owing, updatedAt, keptUntil, ...(isLive && { isLive }) });
+    const { flow, title, run } = thread;
+    const listing = { flow, status: run.status, title, updatedAt };
+    const live = isLive
+      ? { ...listing, runId: run.id, openInterrupts: run.interrupts.length, expiresAt }
+      : undefined;
     const document: HeadDocument = {
       payload: encode('head', { thread }),
       expiresAt,
-      listing: { flow: thread.flow, status: thread.run.status, title: thread.title, updatedAt },
+      listing,
       spent: thread.spent,
     };
     const committed = await store.commit(uid, {
-      head: { threadId: thread.id, document, version: before?.version, segments, keptUntil },
+      head: { threadId: thread.id, document, version: before?.version, segments, keptUntil, live },
       alias: alias && {
         id: alias.id,
         document: {

@@ -1,9 +1,11 @@
 import { notFound, RekindleError } from '../../common/errors.js';
+import type { Json } from '../../common/json.js';
 import { sumTokens } from '../../messages/tokens.js';
 import { decode, encode } from '../format/codec.js';
 import { runNumberOf } from '../format/ids.js';
 import type { Entry } from '../format/journal.js';
 import type { Log, PastRun, Run, RunSummary, Thread } from '../format/thread.js';
+import { isReplaced, isReplacedSegment } from '../state/replacement.js';
 import type { Segment, ThreadStore } from './store.js';
 
 // Every commit rewrites the head. A short run seals nothing, and a long one writes in proportion to its length.
@@ -17,7 +19,7 @@ export interface SegmentSource {
   readonly uid: string;
 }
 
-const journalSegment = (run: Run, index: number): string => `journal-${runNumberOf(run.id)}-${index}`;
+const journalSegment = (run: RunSummary, index: number): string => `journal-${runNumberOf(run.id)}-${index}`;
 const pastSegment = (index: number): string => `past-${index}`;
 const emptied = <T>({ sealed }: Log<T>): Log<T> => ({ sealed: sealed + 1, tail: [], size: 0 });
 
@@ -28,7 +30,8 @@ export function sealTails(thread: Thread): { thread: Thread; segments: Segment[]
   function sealJournal<R extends Run>(run: R): R {
     const { journal } = run;
     const rewritten = run.rewritten + journal.size;
-    if (rewritten <= MOST_REWRITTEN) return { ...run, rewritten };
+    const isInputDue = run.input === 'in-journal' && journal.sealed === 0;
+    if (rewritten <= MOST_REWRITTEN && !isInputDue) return { ...run, rewritten };
     segments.push({ name: journalSegment(run, journal.sealed), payload: encode('journal', journal.tail) });
     return { ...run, journal: emptied(journal), rewritten: 0 };
   }
@@ -55,18 +58,43 @@ export async function readJournal(
   return [...payloads.flatMap((payload) => decode('journal', payload)), ...run.journal.tail];
 }
 
-/** The runs in the segments from `from` up to, and not including, `to`. */
+/** The input that `run` began with. Undefined if it is a past run of format 1, which kept none. */
+export async function readInput(
+  source: SegmentSource,
+  thread: Thread,
+  run: RunSummary,
+): Promise<{ value?: Json } | undefined> {
+  if (typeof run.input === 'object') return run.input;
+  if (run.input === undefined && run !== thread.run) return undefined;
+  const isInHead = run === thread.run && thread.run.journal.sealed === 0;
+  const [payload] = isInHead ? [] : await readPayloads(source, thread, [journalSegment(run, 0)]);
+  const [first] = payload === undefined ? thread.run.journal.tail : decode('journal', payload);
+  return first?.type === 'input' ? { value: first.input } : undefined;
+}
+
+/** The conversation's runs in the segments from `from` up to, and not including, `to`. The tail counts as the last. */
 export async function readPast(
   source: SegmentSource,
   thread: Thread,
   from: number,
   to: number,
 ): Promise<PastRun[]> {
-  const payloads = await readPayloads(source, thread, range(from, to).map(pastSegment));
+  const { sealed, tail } = thread.past;
+  const segments = range(from, Math.min(to, sealed)).filter((segment) => !isReplacedSegment(thread, segment));
+  const runs = [...(await readPastSegments(source, thread, segments)), ...(to > sealed ? tail : [])];
+  return runs.filter(({ id }) => !isReplaced(thread, id));
+}
+
+async function readPastSegments(
+  source: SegmentSource,
+  thread: Thread,
+  segments: number[],
+): Promise<PastRun[]> {
+  const payloads = await readPayloads(source, thread, segments.map(pastSegment));
   return payloads.flatMap((payload) => decode('past', payload));
 }
 
-/** The run that has this number, by bisection if it is sealed. */
+/** The run that has this number, even if it was replaced, by bisection if it is sealed. */
 export async function findRun(
   source: SegmentSource,
   thread: Thread,
@@ -82,7 +110,7 @@ export async function findRun(
     else low = at + 1;
     if (low >= high) return undefined;
     at = (low + high) >>> 1;
-    runs = await readPast(source, thread, at, at + 1);
+    runs = await readPastSegments(source, thread, [at]);
   }
 }
 

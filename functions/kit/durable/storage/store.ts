@@ -28,6 +28,13 @@ export interface HeadDocument extends StoredDocument {
   aliasOf?: string;
 }
 
+/** What a thread's user may listen to. */
+export interface LiveDocument extends Listing {
+  runId: string;
+  openInterrupts: number;
+  expiresAt: number;
+}
+
 export interface Segment {
   name: string;
   payload: string;
@@ -42,6 +49,8 @@ export interface Change {
     segments: Segment[];
     /** When the documents that belong to the thread expire. */
     keptUntil: number;
+    /** Null removes the thread's live document, and undefined leaves it as it is. */
+    live?: LiveDocument | null;
   };
   alias?: { id: string; document: HeadDocument };
   budget?: { document: StoredDocument; version: Version | undefined };

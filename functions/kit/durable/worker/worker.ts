@@ -19,7 +19,7 @@ export class Worker {
     readonly uid: string,
     timeoutSeconds = settings.timeoutSeconds,
   ) {
-    const { store, clock, flow, threadTtlMs } = settings;
+    const { store, clock, flow, threadTtlMs, live } = settings;
     this.time = timeLimits(settings, timeoutSeconds);
     const { deadline } = this.time;
     this.watchdog = new Watchdog(settings, { id: this.id, uid, deadline });
@@ -29,6 +29,7 @@ export class Worker {
       uid,
       flow: flow.name,
       threadTtlMs,
+      live,
       deadline,
       beforeCommit: (before, next) =>
         withHookCalls(before, next, settings, { worker: this.id, dueAt: this.claim().until }),

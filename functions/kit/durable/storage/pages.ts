@@ -1,0 +1,64 @@
+import { invalidArgument } from '../../common/errors.js';
+import { withoutUndefined } from '../../common/json.js';
+import type { Metadata, Part } from '../../messages/message.js';
+import type { GetReply, RequestOf, ThreadMessage } from '../../protocol/index.js';
+import type { PastRun, Thread } from '../format/thread.js';
+import { readBackwards } from './history.js';
+import type { Repository } from './repository.js';
+
+const MESSAGES_PER_PAGE = 200;
+const BYTES_PER_PAGE = 8 * 1024 * 1024;
+
+/** One page of the history for a client, newest page first. A cursor is a segment and a position in it. */
+export async function pageOfMessages(
+  repository: Repository,
+  thread: Thread,
+  { cursor, after }: Pick<RequestOf<'get'>, 'cursor' | 'after'>,
+): Promise<Pick<GetReply, 'messages' | 'cursor' | 'after'>> {
+  const { sealed } = thread.past;
+  const [newest, end] = cursor === undefined ? [sealed, undefined] : parseCursor(cursor, sealed);
+  const page: ThreadMessage[] = [];
+  let bytes = 0;
+  for await (const { segment, runs } of readBackwards(repository, thread, newest)) {
+    const messages = runs.flatMap(forClient).slice(0, segment === newest ? end : undefined);
+    for (let position = messages.length; position > 0; position--) {
+      const message = messages[position - 1];
+      if (!message) continue;
+      if (message.id === after && cursor === undefined) return { messages: page.reverse(), after };
+      bytes += Buffer.byteLength(JSON.stringify(message));
+      const isFull =
+        bytes > BYTES_PER_PAGE || (page.length >= MESSAGES_PER_PAGE && page.at(-1)?.role === 'user');
+      if (isFull && page.length > 0) return { messages: page.reverse(), cursor: `${segment}.${position}` };
+      page.push(message);
+    }
+  }
+  return { messages: page.reverse() };
+}
+
+function parseCursor(cursor: string, sealed: number): [number, number] {
+  const [, segment, end] = /^(\d+)\.(\d+)$/.exec(cursor) ?? [];
+  if (Number(segment) <= sealed) return [Number(segment), Number(end)];
+  throw invalidArgument('invalid-cursor', 'Pass the cursor of an earlier `get` of this thread.');
+}
+
+/** A message that clients do not see leaves a gap, as ids and cursors go by position. */
+function forClient({ id: runId, messages }: PastRun): (ThreadMessage | undefined)[] {
+  return messages.map(({ role, content, metadata, createdAt }, position) => {
+    const parts = content.filter((part) => !part.custom && part.text !== '' && part.reasoning !== '');
+    if (role === 'system' || metadata?.replaced || parts.length === 0) return undefined;
+    return withoutUndefined({
+      id: `${runId}-${position}`,
+      runId,
+      createdAt: createdAt === undefined ? undefined : new Date(createdAt).toISOString(),
+      role,
+      content: parts.map(
+        (part) => withoutUndefined({ ...part, metadata: withoutProvider(part.metadata) }) as Part,
+      ),
+      metadata: withoutProvider(metadata),
+    });
+  });
+}
+
+function withoutProvider({ provider, ...metadata }: Metadata = {}): Metadata | undefined {
+  return Object.keys(metadata).length > 0 ? metadata : undefined;
+}
