@@ -4,12 +4,12 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { basename, join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import SwaggerParser from '@apidevtools/swagger-parser';
 import type { OpenAPIV3 } from 'openapi-types';
 import type { UserTools } from 'rekindle/firebase';
 import { parse } from 'yaml';
 import type { SuiteReport } from './report.js';
 import { checkOperation, type Operation, type Received } from './user-tools/check-operation.js';
+import { dereference } from './user-tools/dereference.js';
 import { withUser } from './user-tools/with-user.js';
 
 const METHODS = ['get', 'put', 'post', 'delete', 'patch', 'head', 'options'] as const;
@@ -60,7 +60,7 @@ async function checkFile(
   const { skipped } = await userTools.importOpenApi(uid, 'api', { document, baseUrl });
   await userTools.put(uid, 'api', { kind: 'openapi', baseUrl, approval: false });
   const tools = new Map((await userTools.load(uid)).map((tool) => [tool.name, tool]));
-  const operations = await operationsOf(document);
+  const operations = operationsOf(document);
   let right = 0;
   for (const [id, operation] of operations) {
     const name = `${basename(file)} ${id}`;
@@ -84,8 +84,8 @@ async function checkFile(
 }
 
 /** Read without the importer, so that its mistakes cannot cancel out. */
-async function operationsOf(document: string): Promise<Map<string, Operation>> {
-  const api = await SwaggerParser.dereference(parse(document), { resolve: { external: false } });
+function operationsOf(document: string): Map<string, Operation> {
+  const api = dereference(parse(document));
   const entries = Object.entries((api as OpenAPIV3.Document).paths).flatMap(([path, item]) =>
     METHODS.flatMap((method) => {
       const found = item?.[method];

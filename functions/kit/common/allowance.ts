@@ -72,7 +72,8 @@ export function measureJson(text: string): { entries: number; depth: number } {
   return { entries, depth };
 }
 
-function closingQuote(text: string, opening: number): number {
+/** Where the JSON string that opens at `opening` ends, or the text's length if it never does. */
+export function closingQuote(text: string, opening: number): number {
   for (let at = text.indexOf('"', opening + 1); at !== -1; at = text.indexOf('"', at + 1)) {
     let backslashes = 0;
     while (text[at - 1 - backslashes] === '\\') backslashes++;

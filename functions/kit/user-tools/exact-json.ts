@@ -1,26 +1,25 @@
-import { type Allowance, parseJson } from '../common/allowance.js';
+import { type Allowance, closingQuote, parseJson } from '../common/allowance.js';
 import { randomId } from '../common/ids.js';
 import type { Json } from '../common/json.js';
+import { isLongInteger } from '../schema/long-integers.js';
 
 // JavaScript rounds an integer past 2^53, which turns one record's id into another's. Inside the kit such an
 // integer is text, and only on its way out is it a bigint. Node 22 could use JSON.rawJSON and a reviver's source.
 
-/** Written so that a string of any length is passed over without recursion. */
-const QUOTE_ESCAPE_OR_NUMBER = /"|\\.|-?\d[\d.eE+-]*/g;
-
-/** Whether this is the text of an integer that a number cannot be trusted to hold. */
-export function isLongInteger(value: unknown): value is string {
-  return typeof value === 'string' && /^-?[1-9]\d{15,}$/.test(value) && !Number.isSafeInteger(Number(value));
-}
-
 /** Puts quotes around each long integer of a JSON text. */
 export function quoteLongIntegers(json: string): string {
   if (!/(?:^|[:,[])\s*-?\d{16}/.test(json)) return json;
-  let inString = false;
-  return json.replace(QUOTE_ESCAPE_OR_NUMBER, (token) => {
-    if (token === '"') inString = !inString;
-    return !inString && isLongInteger(token) ? `"${token}"` : token;
-  });
+  const quoteOrNumber = /"|-?\d[\d.eE+-]*/g;
+  const pieces: string[] = [];
+  let from = 0;
+  for (let found = quoteOrNumber.exec(json); found; found = quoteOrNumber.exec(json)) {
+    if (found[0] === '"') quoteOrNumber.lastIndex = closingQuote(json, found.index) + 1;
+    else if (isLongInteger(found[0])) {
+      pieces.push(json.slice(from, found.index), found[0]);
+      from = quoteOrNumber.lastIndex;
+    }
+  }
+  return pieces.concat(json.slice(from)).join('"');
 }
 
 /** Like `parseJson`, but a long integer becomes text. */

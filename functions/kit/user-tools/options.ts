@@ -24,6 +24,10 @@ export interface UserToolLimits {
   maxResponseBytes: number;
   /** The fields and list items in a JSON response, at any depth. Default 200,000. */
   maxResponseEntries?: number;
+  /** The fields of a form that a tool sends, with one for each item of a list. Default 10,000. */
+  maxFormFields?: number;
+  /** The fields and list items of an OpenAPI document. Default 600,000. */
+  maxUploadEntries?: number;
   /** The longest that a call may take. A document may set less. Default 30. */
   timeoutSeconds: number;
 }
@@ -82,6 +86,8 @@ const DEFAULT_LIMITS: Required<UserToolLimits> = {
   maxSecrets: 100,
   maxResponseBytes: 2 * 1024 * 1024,
   maxResponseEntries: MAX_ENTRIES,
+  maxFormFields: 10_000,
+  maxUploadEntries: 600_000,
   timeoutSeconds: 30,
 };
 

@@ -224,3 +224,17 @@ test('a POST that was redirected to a server that is down is not said to be unse
   await me.put('tool', http('POST', server.origin));
   await expect(me.call('tool')).rejects.toThrow(/Could not connect to \S+ \(ECONNREFUSED\)\.$/);
 });
+
+test.each([
+  ['GET', '/', {}],
+  ['GET', `/{?${'k'.repeat(4000)}*}`, {}],
+  ['POST', '/', { encoding: 'form' }],
+])(
+  'a long name that a list would repeat is refused before it is encoded (%#)',
+  async (method, path, request) => {
+    const { call, server } = await withTool(method, path, { ...open, request });
+    const name = 'k'.repeat(path === '/' ? 30_000 : 4000);
+    await expect(call({ [name]: Array(30_000).fill(0) })).rejects.toThrow(/too long|larger than/);
+    expect(server.connections).toBe(0);
+  },
+);

@@ -3,6 +3,7 @@ import { defineCatalogTool, onCallFlow } from 'rekindle/firebase';
 import { expect, test } from 'vitest';
 import { call, withGemini } from '../../support/gemini.js';
 import { startEverythingServer } from './everything-server.js';
+import { api, body, object } from './openapi-support.js';
 import { firestore, http, json, startServer, user } from './support.js';
 
 /** A deployed assistant with this user's tools, and the stand-in playing `script`. */
@@ -146,4 +147,17 @@ test('a run with hundreds of tools searches, pauses and resumes', async () => {
   const { start, answer } = await assistant(me, script);
   expect(await answer(await start())).toMatchObject({ status: 'done', output: 'Fed.' });
   expect(server.requests.map(({ url }) => url)).toEqual(['/things/7']);
+});
+
+test("a person's edit of an imported call may hold a 64-bit id and a server's own format", async () => {
+  const server = await startServer();
+  const me = user({ allowHosts: [server.host] });
+  const post = body(object({ id: { type: 'integer' }, at: { type: 'string', format: 'time' } }));
+  const document = JSON.stringify(api({ '/a': { post } }));
+  await me.send({ op: 'importOpenApi', name: 'shop', document, baseUrl: server.origin });
+  const { start, answer } = await assistant(me, [call('post_a', { id: 1 }), 'Done.']);
+  const paused = await start();
+  await expect(answer(paused, { approve: true, input: { id: 'x' } })).rejects.toThrow('Invalid input');
+  await answer(paused, { approve: true, input: { id: '1790000000000000123', at: '08:30:00' } });
+  expect(server.requests.map((each) => each.body)).toEqual(['{"id":1790000000000000123,"at":"08:30:00"}']);
 });

@@ -1,37 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
+import { api, body, imported, object, parameter, ref, string } from './openapi-support.js';
 import { calling, json, resultsOf, startServer, user } from './support.js';
-
-const api = (paths, rest = {}) => ({ openapi: '3.0.3', info: { title: 'Shop', version: 1 }, paths, ...rest });
-const ref = (name) => ({ $ref: `#/components/schemas/${name}` });
-const body = (schema, type = 'application/json') => ({
-  requestBody: { required: true, content: { [type]: { schema } } },
-});
-const object = (properties, required?) => ({ type: 'object', properties, required });
-const string = { type: 'string' };
-const parameter = (name, place, rest = {}) => ({ name, in: place, schema: string, ...rest });
-
-async function imported(document, handle?) {
-  const server = await startServer(handle);
-  const me = user({ allowHosts: [server.host] });
-  const baseUrl = `${server.origin}/v1/`;
-  const importAs = (name, source, rest?) =>
-    me.send({
-      op: 'importOpenApi',
-      name,
-      baseUrl,
-      document: typeof source === 'string' ? source : JSON.stringify(source),
-      ...rest,
-    });
-  const reply = await importAs('shop', document);
-  await me.put('shop', { kind: 'openapi', baseUrl, approval: false });
-  const sent = async (name, input?) => {
-    await me.call(name, input);
-    return server.requests.at(-1);
-  };
-  return { server, me, reply, sent, importAs, baseUrl };
-}
 
 const orders = api(
   {
@@ -251,7 +222,11 @@ test('YAML aliases that multiply skip the operation that uses them, and merge ke
 
 test.each([
   ['https://example.test/openapi.json', 'not its address'],
-  ['{"swagger": "2.0"}', 'Swagger 2'],
+  ['{"swagger": "1.2"}', '"swagger" field of 2.0'],
+  ['openapi: 3.0.0\npaths: *none', 'line 2'],
+  [JSON.stringify(api({}, { 'x-many': Array(6e5).fill(0) })), '600000 fields and list items'],
+  [JSON.stringify(api({ ...Array(50_001).fill(0) })), '50000 fields'],
+  [`openapi: 3.0.0\n${'#\n'.repeat(1e6)}`, 'too long for YAML'],
   ['openapi: 3.0.0\npaths:\n  /a: [\n', 'line'],
   ['['.repeat(100_000), 'document'],
   [`# ${'x'.repeat(5_000_000)}`, 'larger than'],

@@ -2,6 +2,8 @@ import { failedPrecondition, invalidArgument, RekindleError } from '../../common
 import { digest } from '../../common/ids.js';
 import { toJson } from '../../common/to-json.js';
 import type { Answer } from '../../protocol/index.js';
+import { ignoreFormats } from '../../schema/ignore-formats.js';
+import { allowLongIntegers } from '../../schema/long-integers.js';
 import { toSchema } from '../../schema/schema.js';
 import { runNumberOf } from '../format/ids.js';
 import type { RecordedAnswer } from '../format/results.js';
@@ -95,6 +97,9 @@ async function checkSchema(interrupt: OpenInterrupt, field: string, value: unkno
     // A schema library may describe itself in keywords that are not enforced here.
     return;
   }
+  // Some users' tools take more than they declare, and only the tool knows whether it is one of them.
+  if (checker && interrupt.untrusted && field === 'input')
+    checker = allowLongIntegers(ignoreFormats(checker));
   const checked = await checker?.check(value);
   if (checked && !checked.ok)
     throw invalidArgument('invalid-answer', `Invalid ${field} for "${tool}": ${checked.problems}.`);

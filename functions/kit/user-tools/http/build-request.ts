@@ -1,12 +1,17 @@
 import { isRecord } from '../../common/json.js';
+import { clip } from '../../schema/problems.js';
 import { isHeaderValue } from '../network/headers.js';
 import type { Outgoing } from '../network/send.js';
 import { encodeBody, encodePairs, headerText, type Pair, pairsOf } from './encode.js';
 import type { Endpoint, Parameter } from './endpoint.js';
-import { asText, badArgument, expandUrl, variablesOf } from './url-template.js';
+import { asText, badArgument, expandUrl, type Variable, variablesOf } from './url-template.js';
 
 const HEADER_ARGUMENT = /\{([\w$][\w$.-]*)\}/g;
 const MAX_URL_LENGTH = 16_384;
+
+type Input = Map<string, unknown>;
+/** Counts characters before they are encoded, as a small argument can be repeated thousands of times. */
+type Count = (argument: string, length: number) => void;
 
 export function headerArguments(headers: Record<string, string> = {}): string[] {
   return Object.values(headers).flatMap((value) =>
@@ -15,62 +20,82 @@ export function headerArguments(headers: Record<string, string> = {}): string[] 
 }
 
 /** Arguments fill the places that the endpoint has for them, and can change nothing else. */
-export function buildRequest(endpoint: Endpoint, given: unknown): Outgoing {
+export function buildRequest(endpoint: Endpoint, given: unknown, maxFormFields: number): Outgoing {
   try {
-    return build(endpoint, new Map(Object.entries(isRecord(given) ? given : {})));
+    return build(endpoint, new Map(Object.entries(isRecord(given) ? given : {})), maxFormFields);
   } catch (error) {
     throw error instanceof URIError ? badArgument('An argument holds half of a Unicode character.') : error;
   }
 }
 
-function build(endpoint: Endpoint, input: Map<string, unknown>): Outgoing {
+function build(endpoint: Endpoint, input: Input, maxFormFields: number): Outgoing {
   const { method, parameters = [], body } = endpoint;
-  const variables = variablesOf(endpoint.url).map(({ name }) => name);
-  const inHeaders = headerArguments(endpoint.headers);
-  checkLength(input, [...variables, ...inHeaders]);
-  const placed = new Set([...variables, ...inHeaders, ...parameters.map(({ argument }) => argument)]);
+  const variables = variablesOf(endpoint.url);
+  const headerNames = headerArguments(endpoint.headers);
+  const [inUrl, inHeader] = [counter(), counter()];
+  for (const variable of variables) inUrl(variable.name, expandedLength(variable, input.get(variable.name)));
+  for (const name of headerNames) inHeader(name, asText(input.get(name) ?? '').length);
+  const placed = new Set([
+    ...variables.map(({ name }) => name),
+    ...headerNames,
+    ...parameters.map(({ argument }) => argument),
+  ]);
   const leftOver = [...input].filter(([name]) => !placed.has(name));
 
-  const url = expandUrl(endpoint.url, input);
+  const url = expandUrl(endpoint.url, input, endpoint.multiSegment);
   const headers = fillHeaders(endpoint.headers ?? {}, input);
-  const query: Pair[] = body ? [] : leftOver.flatMap(([name, value]) => pairsOf(name, value));
-  const cookies: Pair[] = [];
+  const pairs = { query: [] as Pair[], cookie: [] as Pair[] };
+  const place = (parameter: Parameter, value: unknown): void => {
+    if (parameter.in === 'header') {
+      const text = headerValue(parameter.argument, value, parameter);
+      inHeader(parameter.argument, text.length);
+      headers.set(parameter.name.toLowerCase(), text);
+      return;
+    }
+    for (const pair of pairsOf(parameter.name, value, parameter)) {
+      (parameter.in === 'query' ? inUrl : inHeader)(parameter.argument, pair[0].length + pair[1].length + 1);
+      pairs[parameter.in].push(pair);
+    }
+  };
+  if (!body) for (const [name, value] of leftOver) place({ argument: name, name, in: 'query' }, value);
   for (const parameter of parameters) {
     const value = input.get(parameter.argument) ?? undefined;
-    if (value === undefined) continue;
-    if (parameter.in === 'header')
-      headers.set(parameter.name.toLowerCase(), headerValue(parameter.argument, value, parameter));
-    else (parameter.in === 'query' ? query : cookies).push(...pairsOf(parameter.name, value, parameter));
+    if (value !== undefined) place(parameter, value);
   }
-  if (cookies.length > 0) headers.set('cookie', encodePairs(cookies, '; '));
-  addQuery(url, query);
+  if (pairs.cookie.length > 0) headers.set('cookie', encodePairs(pairs.cookie, '; '));
+  addQuery(url, pairs.query);
 
   const content = body?.argument === undefined ? Object.fromEntries(leftOver) : input.get(body.argument);
-  const encoded = body && content !== undefined ? encodeBody(body, content) : undefined;
+  const encoded = body && content !== undefined ? encodeBody(body, content, maxFormFields) : undefined;
   if (encoded && !headers.has('content-type')) headers.set('content-type', encoded.contentType);
   return { method, url, headers: Object.fromEntries(headers), body: encoded?.text };
 }
 
-/** Checked before expanding, as a template may repeat one large argument hundreds of times. */
-function checkLength(input: Map<string, unknown>, names: string[]): void {
-  let length = 0;
-  for (const name of names) {
-    length += asText(input.get(name) ?? '').length;
-    if (length > MAX_URL_LENGTH) throw badArgument(`"${name}" is too long for a URL or a header.`);
-  }
+function counter(): Count {
+  let total = 0;
+  return (argument, length) => {
+    total += length;
+    if (total > MAX_URL_LENGTH)
+      throw badArgument(`"${clip(argument, 100)}" is too long for a URL or a header.`);
+  };
+}
+
+function expandedLength({ name, repeatsName }: Variable, value: unknown): number {
+  return asText(value ?? '').length + (repeatsName && Array.isArray(value) ? value.length * name.length : 0);
 }
 
 function addQuery(url: URL, query: Pair[]): void {
-  if (query.length === 0) return;
-  const fixed = new Set(url.searchParams.keys());
-  const clash = query.find(([name]) => fixed.has(name));
-  if (clash) throw badArgument(`"${clash[0]}" is set by the tool's URL. Leave it out.`);
-  url.search = [url.search.slice(1), encodePairs(query)].filter(Boolean).join('&');
+  if (query.length > 0) {
+    const fixed = new Set(url.searchParams.keys());
+    const clash = query.find(([name]) => fixed.has(name));
+    if (clash) throw badArgument(`"${clash[0]}" is set by the tool's URL. Leave it out.`);
+    url.search = [url.search.slice(1), encodePairs(query)].filter(Boolean).join('&');
+  }
   if (url.href.length > MAX_URL_LENGTH) throw badArgument('The arguments are too long for a URL.');
 }
 
 /** A header that needs an argument which was not given is left out. */
-function fillHeaders(templates: Record<string, string>, input: Map<string, unknown>): Map<string, string> {
+function fillHeaders(templates: Record<string, string>, input: Input): Map<string, string> {
   const headers = new Map([['accept', 'application/json, */*;q=0.8']]);
   for (const [header, template] of Object.entries(templates)) {
     if (headerArguments({ template }).some((name) => (input.get(name) ?? null) === null)) continue;

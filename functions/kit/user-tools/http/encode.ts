@@ -1,3 +1,4 @@
+import { Allowance } from '../../common/allowance.js';
 import { randomId } from '../../common/ids.js';
 import { isRecord } from '../../common/json.js';
 import { stringifyExact } from '../exact-json.js';
@@ -7,23 +8,39 @@ import { asText } from './url-template.js';
 export type Pair = [name: string, value: string];
 type Format = Pick<Parameter, 'style' | 'explode'>;
 
-const DELIMITERS: Record<string, string> = { spaceDelimited: ' ', pipeDelimited: '|' };
+const MAX_FORM_NAME_BYTES = 1024 * 1024;
+const DELIMITERS = new Map([
+  ['spaceDelimited', ' '],
+  ['pipeDelimited', '|'],
+]);
 
-/** By default a list repeats its name, and an object becomes `name[key]`, as most servers read them. */
-export function pairsOf(name: string, value: unknown, format: Format = {}): Pair[] {
-  const { style = 'deepObject', explode = true } = format;
-  if (value === null || value === undefined) return [];
-  if (typeof value !== 'object' || style === 'json') return [[name, asText(value)]];
-  if (!explode && style !== 'deepObject') {
+/**
+ * With no style, a list repeats its name and an object becomes `name[key]`, as most servers read them.
+ * Each pair repeats the names above it, so a small value can give a huge text: count pairs as they come.
+ */
+export function* pairsOf(name: string, value: unknown, format: Format = {}): Iterable<Pair> {
+  const { style, explode = true } = format;
+  if (value === null || value === undefined) return;
+  if (typeof value !== 'object' || style === 'json') yield [name, asText(value)];
+  else if (style === 'deepObject') {
+    // Brackets are all that tells such a server a list of one from a single value.
+    for (const [key, field] of entriesOf(value)) {
+      const isListed = Array.isArray(value) && typeof field !== 'object';
+      yield* pairsOf(`${name}[${isListed ? '' : key}]`, field, format);
+    }
+  } else if (style && !explode) {
     const parts = Array.isArray(value) ? value : Object.entries(value).flat();
-    return parts.length === 0 ? [] : [[name, parts.map(asText).join(DELIMITERS[style] ?? ',')]];
+    if (parts.length > 0) yield [name, parts.map(asText).join(DELIMITERS.get(style) ?? ',')];
+  } else {
+    for (const [key, field] of entriesOf(value)) {
+      if (Array.isArray(value)) yield* pairsOf(isRecord(field) ? `${name}[${key}]` : name, field);
+      else yield* pairsOf(style ? String(key) : `${name}[${key}]`, field);
+    }
   }
-  if (Array.isArray(value)) {
-    return value.flatMap((item, index) => pairsOf(isRecord(item) ? `${name}[${index}]` : name, item));
-  }
-  return Object.entries(value).flatMap(([key, field]) =>
-    pairsOf(style === 'deepObject' ? `${name}[${key}]` : key, field),
-  );
+}
+
+function entriesOf(value: object): Iterable<[string | number, unknown]> {
+  return Array.isArray(value) ? value.entries() : Object.entries(value);
 }
 
 export function headerText(value: unknown, { style, explode }: Format = {}): string {
@@ -39,15 +56,19 @@ export function encodePairs(pairs: Pair[], separator = '&'): string {
   return pairs.map((pair) => pair.map(encodeURIComponent).join('=')).join(separator);
 }
 
-export function encodeBody(body: Body, content: unknown): { contentType: string; text: string } {
-  const { encoding, contentType, styles = {} } = body;
+export function encodeBody(
+  body: Body,
+  content: unknown,
+  maxFormFields: number,
+): { contentType: string; text: string } {
+  const { encoding, contentType } = body;
   if (encoding === 'json')
     return { contentType: contentType ?? 'application/json', text: stringifyExact(content) };
   if (encoding === 'text') return { contentType: contentType ?? 'text/plain', text: asText(content) };
-  const pairs = Object.entries(isRecord(content) ? content : {}).flatMap(([name, value]) => {
-    if (!body.styles) return pairsOf(name, value);
-    if (Object.hasOwn(styles, name)) return pairsOf(name, value, styles[name]);
-    return [value].flat().flatMap((item) => pairsOf(name, item, { style: 'json' }));
+  const names = new Allowance({ maxBytes: MAX_FORM_NAME_BYTES, maxEntries: maxFormFields });
+  const pairs = Array.from(formPairs(body, content), (pair) => {
+    names.spend("The form's list of field names", Buffer.byteLength(pair[0]), 1);
+    return pair;
   });
   if (encoding === 'form')
     return { contentType: 'application/x-www-form-urlencoded', text: encodePairs(pairs) };
@@ -60,4 +81,12 @@ export function encodeBody(body: Body, content: unknown): { contentType: string;
     contentType: `multipart/form-data; boundary=${boundary}`,
     text: `${parts.join('')}--${boundary}--\r\n`,
   };
+}
+
+function* formPairs({ styles }: Body, content: unknown): Iterable<Pair> {
+  for (const [name, value] of Object.entries(isRecord(content) ? content : {})) {
+    if (!styles) yield* pairsOf(name, value);
+    else if (Object.hasOwn(styles, name)) yield* pairsOf(name, value, styles[name]);
+    else for (const item of [value].flat()) yield* pairsOf(name, item, { style: 'json' });
+  }
 }

@@ -21,6 +21,8 @@ export interface Endpoint {
   method: string;
   /** A literal origin, then an RFC 6570 template. */
   url: string;
+  /** The arguments in `url` that are a path of their own, such as `shops/7`. */
+  multiSegment?: string[];
   /** A value may hold `{argument}`. */
   headers?: Record<string, string>;
   parameters?: Parameter[];

@@ -1,5 +1,6 @@
 import { invalidArgument } from '../../common/errors.js';
 import { isRecord } from '../../common/json.js';
+import { ignoreFormats } from '../../schema/ignore-formats.js';
 import type { JsonSchema } from '../../schema/schema.js';
 import { dynamicTool } from '../../tools/create-tool.js';
 import type { Tool, ToolConfig } from '../../tools/tool.js';
@@ -26,11 +27,8 @@ export function documentTool(account: Account, name: string, document: DocumentO
     inputJsonSchema: inputSchemaOf(document),
     outputJsonSchema: document.outputSchema,
   };
-  return httpTool(account, declared, document, {
-    endpoint,
-    auth: document.auth ?? [],
-    pick: document.response?.pick,
-  });
+  const call = { endpoint, auth: document.auth ?? [], pick: document.response?.pick };
+  return acceptLongIntegers(httpTool(account, declared, document, call));
 }
 
 export function operationTool(
@@ -42,7 +40,16 @@ export function operationTool(
   const [base = '', query] = (operation.baseUrl ?? document.baseUrl).split('?');
   const url = `${base.replace(/\/$/, '')}${operation.endpoint.url}${query ? `?${query}` : ''}`;
   const call = { endpoint: { ...operation.endpoint, url }, auth: document.auth ?? operation.auth };
-  return httpTool(account, { name, description, inputJsonSchema: operation.inputSchema }, document, call);
+  const tool = httpTool(
+    account,
+    { name, description, inputJsonSchema: operation.inputSchema },
+    document,
+    call,
+  );
+  const { input } = tool.definition;
+  // Done here and not at the import, so that it holds for sets that are already stored.
+  Object.assign(tool.definition, { input: input && ignoreFormats(input) });
+  return acceptLongIntegers(tool);
 }
 
 function httpTool(
@@ -55,8 +62,12 @@ function httpTool(
   const reads = endpoint.method === 'GET' || endpoint.method === 'HEAD';
   const { seconds, timeoutSeconds } = timeoutsOf(account.policy, document);
   const requestFor = (input: unknown): Outgoing =>
-    buildRequest(endpoint, exactArguments(input, declared.inputJsonSchema));
-  const tool = dynamicTool(
+    buildRequest(
+      endpoint,
+      exactArguments(input, declared.inputJsonSchema),
+      account.policy.limits.maxFormFields,
+    );
+  return dynamicTool(
     {
       name: declared.name,
       description: declared.description,
@@ -73,7 +84,6 @@ function httpTool(
     async (input, context) =>
       (await import('./call.js')).callEndpoint(account, call, seconds, requestFor(input), context),
   );
-  return acceptLongIntegers(tool);
 }
 
 function impliedEncoding(headers: Record<string, string> = {}): 'json' | 'form' {

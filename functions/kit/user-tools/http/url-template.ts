@@ -12,6 +12,8 @@ export interface Variable {
   name: string;
   operator: string;
   inPath: boolean;
+  /** Whether a list gives `name=item` for each of its items. */
+  repeatsName: boolean;
 }
 
 export function originOf(template: string): string {
@@ -29,7 +31,9 @@ export function variablesOf(template: string): Variable[] {
   for (let found = EXPRESSION.exec(template); found; found = EXPRESSION.exec(template)) {
     const [operator = '', list = ''] = [found[1], found[2]];
     for (const spec of list.split(',')) {
-      variables.push({ name: VARIABLE.exec(spec)?.[1] ?? '', operator, inPath: found.index < queryStart });
+      const name = VARIABLE.exec(spec)?.[1] ?? '';
+      const repeatsName = spec.endsWith('*') && /[;?&]/.test(operator);
+      variables.push({ name, operator, inPath: found.index < queryStart, repeatsName });
     }
   }
   return variables;
@@ -47,10 +51,11 @@ export function templateProblem(template: string): string | undefined {
   return climbs(template) ? 'must not have "." or ".." in its path' : undefined;
 }
 
-export function expandUrl(template: string, input: Map<string, unknown>): URL {
+export function expandUrl(template: string, input: Map<string, unknown>, multiSegment: string[] = []): URL {
   const values = Object.create(null);
   for (const variable of variablesOf(template)) {
-    const value = flatten(input.get(variable.name));
+    const given = flatten(input.get(variable.name));
+    const value = multiSegment.includes(variable.name) ? encodeSegments(variable, given) : given;
     checkValue(variable, value);
     values[variable.name] = value;
   }
@@ -63,6 +68,15 @@ export function expandUrl(template: string, input: Map<string, unknown>): URL {
   url.pathname = path;
   url.search = queries.filter(Boolean).join('&');
   return url;
+}
+
+/** Only the slashes keep their meaning, where `{+name}` by itself would pass on escapes and much else. */
+function encodeSegments({ name }: Variable, value: unknown): string {
+  const segments = (Array.isArray(value) ? value.join('/') : asText(value ?? '')).split('/');
+  if (!segments.includes('')) return segments.map(encodeURIComponent).join('/');
+  throw badArgument(
+    `"${name}" is part of the URL's path, so it cannot be empty, nor can a part between slashes.`,
+  );
 }
 
 function checkValue(variable: Variable, value: unknown): void {

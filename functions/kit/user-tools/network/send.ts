@@ -7,8 +7,6 @@ import { failedPrecondition, outcomeUnknown, RekindleError } from '../../common/
 import type { Policy } from '../options.js';
 import { allowedAddresses } from './addresses.js';
 
-export { readText } from './read-text.js';
-
 export interface Outgoing {
   method: string;
   url: URL;

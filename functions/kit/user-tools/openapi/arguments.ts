@@ -1,5 +1,5 @@
 import type { JsonSchema } from '../../schema/schema.js';
-import { asFlag, asNode, asString, type Node } from './parse.js';
+import { asFlag, asNode, asString, type Node } from './node.js';
 
 /** One operation's parameters and body, gathered as the properties of one object. */
 export class Arguments {

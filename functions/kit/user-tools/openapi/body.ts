@@ -1,8 +1,9 @@
 import type { Body } from '../http/endpoint.js';
 import { isHeaderValue } from '../network/headers.js';
+import type { Api } from './api.js';
 import type { Arguments } from './arguments.js';
+import { asList, asNode, type Node, unusable } from './node.js';
 import { styleOf } from './parameters.js';
-import { asList, asNode, type Node, unusable } from './parse.js';
 import type { Converter } from './schema.js';
 
 /** In order of preference. */
@@ -22,12 +23,17 @@ export interface AddedBody {
 }
 
 /** A plain object's fields become arguments of their own. Any other body is the one argument `body`. */
-export function addBody(requestBody: Node, args: Arguments, converter: Converter): AddedBody | undefined {
-  const content = asNode(requestBody.content);
+export function addBody(
+  api: Api,
+  requestBody: Node,
+  args: Arguments,
+  converter: Converter,
+): AddedBody | undefined {
+  const content = api.read(requestBody.content);
   const types = Object.keys(content).filter(isHeaderValue);
   if (types.length === 0) return undefined;
   const [contentType, encoding] = choose(types);
-  const media = asNode(content[contentType]);
+  const media = api.resolve(content[contentType]);
   const schema = asNode(
     converter.convert(media.schema ?? { type: encoding === 'text' ? 'string' : 'object' }),
   );
@@ -40,19 +46,19 @@ export function addBody(requestBody: Node, args: Arguments, converter: Converter
   if (encoding === 'multipart') dropFiles(schema);
 
   const body: Body = { encoding, ...(!contentType.includes('*') && { contentType }) };
-  if (encoding === 'form' || encoding === 'multipart') body.styles = stylesOf(media);
+  if (encoding === 'form' || encoding === 'multipart') body.styles = stylesOf(api, media);
   const fields = Object.entries(asNode(schema.properties));
-  const required = asList(schema.required);
+  const required = new Set(asList(schema.required));
   const flat =
     fields.length > 0 &&
     (schema.type ?? 'object') === 'object' &&
     typeof schema.additionalProperties !== 'object' &&
     Object.keys(schema).every((key) => PLAIN_OBJECT.includes(key)) &&
-    required.every((name) => fields.some(([field]) => field === name)) &&
+    [...required].every((name) => Object.hasOwn(asNode(schema.properties), name as string)) &&
     !fields.some(([name]) => args.has(name));
   if (!flat)
     return { body: { ...body, argument: args.add('body', 'request', schema, requestBody) }, open: false };
-  for (const [name, field] of fields) args.add(name, 'body', field, { required: required.includes(name) });
+  for (const [name, field] of fields) args.add(name, 'body', field, { required: required.has(name) });
   return { body, open: schema.additionalProperties !== false };
 }
 
@@ -73,14 +79,17 @@ function dropFiles(schema: Node): void {
   const fields = Object.entries(asNode(schema.properties));
   const files = fields.filter(([, field]) => isFile(field)).map(([name]) => name);
   if (files.length === 0) return;
-  if (files.length === fields.length || files.some((name) => asList(schema.required).includes(name))) {
+  const required = new Set(asList(schema.required));
+  if (files.length === fields.length || files.some((name) => required.has(name))) {
     throw unusable(`It needs a file (${files.join(', ').slice(0, 200)}), which a model cannot supply.`);
   }
   schema.properties = Object.fromEntries(fields.filter(([, field]) => !isFile(field)));
 }
 
-function stylesOf(media: Node): Body['styles'] {
-  const entries = Object.entries(asNode(media.encoding)).map(([name, each]) => [name, asNode(each)] as const);
+function stylesOf(api: Api, media: Node): Body['styles'] {
+  const entries = Object.entries(api.read(media.encoding)).map(
+    ([name, each]) => [name, api.read(each)] as const,
+  );
   const styled = entries.filter(([, each]) => 'style' in each || 'explode' in each);
   return Object.fromEntries(styled.map(([name, each]) => [name, styleOf(each)]));
 }

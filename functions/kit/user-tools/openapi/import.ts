@@ -23,11 +23,13 @@ import { checkUrl } from '../network/allow-hosts.js';
 import type { Account } from '../options.js';
 import { earlierImport, keepChoices } from './earlier-import.js';
 import { listOperations } from './list-operations.js';
+import { asString, type Node } from './node.js';
 import { type Operation, pinOperation } from './operation.js';
-import { asList, asNode, asString, type Node, parseApi } from './parse.js';
-import { authOf } from './security.js';
+import { parseApi } from './parse.js';
+import { firstServer } from './servers.js';
 
 const MAX_IMPORT_MS = 30_000;
+const MAX_REASON_LENGTH = 500;
 const MAX_SUMMARY_LENGTH = 200;
 
 const upload = z.custom<string | Node>(
@@ -46,14 +48,14 @@ const sourceSchema = fields({
 
 export async function importOpenApi(account: Account, name: string, given: unknown): Promise<ImportReply> {
   const source = parseFields(sourceSchema, given, 'invalid-openapi');
-  const api = await parseApi(source.document);
   const pace = limitedPacer();
+  const root = await parseApi(source.document, account.policy.limits.maxUploadEntries, pace);
   const earlier = await earlierImport(account, name);
-  const listed = await listOperations(api, source.operations, pace);
+  const listed = await listOperations(root, source.operations, pace);
   const kept = source.again ? await keepChoices(name, earlier, listed, !!source.operations) : undefined;
   const { operations, skipped } = kept ?? listed;
   const serverOf = ({ name = '', fields = {}, pathItem = {} }: Partial<Operation>): string | undefined =>
-    source.baseUrl ?? kept?.serverOf(name) ?? firstServer(fields, pathItem, api.root);
+    source.baseUrl ?? kept?.serverOf(name) ?? firstServer(fields, pathItem, root);
   const baseUrl = serverOf({}) ?? operations.map(serverOf).find(Boolean);
   if (!baseUrl)
     throw invalidArgument('invalid-openapi', 'baseUrl: is needed, as the document has no full server URL.');
@@ -72,14 +74,14 @@ export async function importOpenApi(account: Account, name: string, given: unkno
   for (const operation of operations) {
     let added = '';
     try {
-      const tool = pinOperation(api, operation, authOf(api, name, operation.fields));
+      const tool = pinOperation(root, name, operation);
       const own: string = serverOf(operation) ?? baseUrl;
       if (own !== baseUrl) await checkUrl(account.policy.hostRules(), new URL(own));
       pinned.tools.push(own === baseUrl ? tool : { ...tool, baseUrl: own });
       added = JSON.stringify(tool);
     } catch (error) {
       if (!(error instanceof RekindleError)) throw error;
-      skipped.push({ name: operation.name, reason: error.message });
+      skipped.push({ name: operation.name, reason: clip(error.message, MAX_REASON_LENGTH) });
     }
     spendOnSet(allowance, added);
     await pace();
@@ -90,18 +92,22 @@ export async function importOpenApi(account: Account, name: string, given: unkno
 
 export async function previewOpenApi(account: Account, given: unknown): Promise<PreviewReply> {
   const source = parseFields(previewSchema, given, 'invalid-openapi');
-  const api = await parseApi(source.document);
+  const pace = limitedPacer();
+  const root = await parseApi(source.document, account.policy.limits.maxUploadEntries, pace);
   const earlier =
     source.name === undefined ? undefined : await earlierImport(account, parseName(source.name));
   const imported = await earlier?.operations();
-  const { operations } = await listOperations(api, undefined, limitedPacer());
+  const { operations } = await listOperations(root, undefined, pace);
   return withoutUndefined({
-    baseUrl: firstServer(api.root),
+    baseUrl: firstServer(root),
     operations: operations.map(({ name, method, path, fields }) => ({
       name,
       method,
       path: clip(path, MAX_SUMMARY_LENGTH),
-      summary: clip(asString(fields.summary) || asString(fields.description), MAX_SUMMARY_LENGTH),
+      summary: clip(
+        asString(fields.summary || fields.description, 2 * MAX_SUMMARY_LENGTH),
+        MAX_SUMMARY_LENGTH,
+      ),
       imported: imported?.has(name) ?? false,
     })),
   });
@@ -115,23 +121,4 @@ function limitedPacer(): () => unknown {
     if (performance.now() > deadline) throw setTooLarge();
     return pace();
   };
-}
-
-/** The first full URL among the servers of the first node that has one, HTTPS before HTTP. */
-function firstServer(...nodes: Node[]): string | undefined {
-  for (const node of nodes) {
-    const urls = asList(node.servers).slice(0, 20).map(asNode).map(withDefaults);
-    const full = urls.filter((url) => webUrl.safeParse(url).success);
-    if (full.length > 0) return full.find((url) => url.startsWith('https:')) ?? full[0];
-  }
-  return undefined;
-}
-
-function withDefaults({ url, variables }: Node): string {
-  const fill = (whole: string, name: string): string =>
-    asString(asNode(asNode(variables)[name]).default ?? whole).slice(0, 256);
-  return asString(url)
-    .slice(0, 2049)
-    .replace(/^\/\//, 'https://')
-    .replace(/\{([^{}]*)\}/g, fill);
 }

@@ -2,30 +2,33 @@ import { invalidArgument, RekindleError } from '../../common/errors.js';
 import { isRecord } from '../../common/json.js';
 import type { SkippedTool } from '../../protocol/user-tools.js';
 import { METHODS } from '../documents/document.js';
+import { Api } from './api.js';
+import { asNode, asString, type Node } from './node.js';
 import type { Operation } from './operation.js';
-import { type Api, asNode, asString } from './parse.js';
 
 const MAX_OPERATIONS = 20_000;
 const MAX_NAME_LENGTH = 128;
-const ALL_METHODS: readonly string[] = [...METHODS, 'TRACE'];
+const ALL_METHODS: readonly string[] = [...METHODS, 'TRACE', 'QUERY'];
 
 /** The document's operations, or the `wanted` ones, each with a name of its own. */
 export async function listOperations(
-  api: Api,
+  root: Node,
   wanted: string[] | undefined,
   pace: () => unknown,
 ): Promise<{ operations: Operation[]; skipped: SkippedTool[] }> {
   const operations: Operation[] = [];
   const skipped: SkippedTool[] = [];
   const nameFor = namer();
-  for (const [path, given] of Object.entries(asNode(api.root.paths))) {
+  const paths = asNode(root.paths);
+  for (const path of Object.keys(paths)) {
     if (path.startsWith('x-')) continue;
     try {
-      const pathItem = api.resolve(given);
-      for (const [key, fields] of Object.entries(pathItem)) {
-        const method = key.toUpperCase();
-        if (!ALL_METHODS.includes(method) || !isRecord(fields)) continue;
-        const name = nameFor(asString(fields.operationId) || nameFromRoute(method, path));
+      const api = new Api(root);
+      const pathItem = api.resolve(paths[path]);
+      for (const [method, fields] of methodsOf(api, pathItem)) {
+        const name = nameFor(
+          asString(fields.operationId, 2 * MAX_NAME_LENGTH) || nameFromRoute(method, path),
+        );
         operations.push({ name, method, path, pathItem, fields });
       }
     } catch (error) {
@@ -40,8 +43,18 @@ export async function listOperations(
   return wanted ? { operations: select(operations, wanted), skipped: [] } : { operations, skipped };
 }
 
+function methodsOf(api: Api, pathItem: Node): [method: string, fields: Node][] {
+  const usual = Object.entries(pathItem).filter(([key]) => ALL_METHODS.includes(key.toUpperCase()));
+  return [...usual, ...Object.entries(api.read(pathItem.additionalOperations))]
+    .filter(([, fields]) => isRecord(fields))
+    .map(([key, fields]) => [key.slice(0, 32).toUpperCase(), fields as Node]);
+}
+
 function nameFromRoute(method: string, path: string): string {
-  const words = path.replaceAll('{', 'by_').split(/[^\p{L}\p{N}]+/u);
+  const words = path
+    .slice(0, 4 * MAX_NAME_LENGTH)
+    .replaceAll('{', 'by_')
+    .split(/[^\p{L}\p{N}]+/u);
   return [method.toLowerCase(), ...words.filter(Boolean)].join('_');
 }
 

@@ -1,41 +1,61 @@
 import type { ToolAuth } from '../../protocol/user-tools.js';
-import type { Parameter } from '../http/endpoint.js';
+import type { Endpoint, Parameter } from '../http/endpoint.js';
 import { isSettableHeader } from '../network/headers.js';
+import type { Api } from './api.js';
 import type { Arguments } from './arguments.js';
-import { type Api, asFlag, asList, asNode, asString, type Node, unusable } from './parse.js';
+import { asFlag, asList, asNode, asString, type Node, unusable } from './node.js';
 import type { Converter } from './schema.js';
 
 const MAX_PARAMETERS = 500;
 /** OpenAPI says to ignore the first three as parameters, and the kit sets the last. */
 const OWN_HEADERS = ['accept', 'content-type', 'authorization', 'idempotency-key'];
-const OPERATORS: Record<string, string> = { label: '.', matrix: ';' };
+const OPERATORS = new Map<unknown, string>([
+  ['label', '.'],
+  ['matrix', ';'],
+]);
 
 /** An operation's parameter replaces its path's parameter of the same name and place. */
 export function parametersOf(api: Api, pathItem: Node, operation: Node): Node[] {
-  const given = [...asList(pathItem.parameters), ...asList(operation.parameters)];
+  const given = asList(pathItem.parameters).concat(asList(operation.parameters));
   if (given.length > MAX_PARAMETERS) throw unusable(`It has more than ${MAX_PARAMETERS} parameters.`);
   const all = given
-    .map(api.resolve)
+    .map((each) => api.resolve(each))
     .map((each) => ({ ...each, name: asString(each.name), in: asString(each.in) }));
   return [...new Map(all.map((each) => [`${each.in} ${each.name}`, each])).values()];
 }
 
 /** The path as an RFC 6570 template over the arguments that this adds. */
-export function addPath(path: string, parameters: Node[], args: Arguments, converter: Converter): string {
+export function addPath(
+  api: Api,
+  path: string,
+  parameters: Node[],
+  args: Arguments,
+  converter: Converter,
+): Pick<Endpoint, 'url' | 'multiSegment'> {
   const names = new Map<string, string>();
+  const multiSegment = new Set<string>();
   // Some documents tell two operations on one path apart by a fragment, which is never sent.
-  return path.replace(/#.*/s, '').replace(/\{([^{}]+)\}/g, (_whole, name: string) => {
-    const parameter = parameters.find((each) => each.in === 'path' && each.name === name) ?? {};
+  const url = path.replace(/#.*/s, '').replace(/\{([^{}]+)\}/g, (_whole, written: string) => {
+    // Google writes {+name} for a value that holds slashes, and Amazon {name+}.
+    const name = written.replace(/^\+(?=.)|(?<=.)\+$/, '');
+    const parameter =
+      parameters.find((each) => each.in === 'path' && (each.name === name || each.name === written)) ?? {};
     const safe = name.replace(/^[.-]|[^\w.-]/g, '_');
     const argument =
       names.get(name) ??
-      args.add(safe, 'path', schemaOf(parameter, converter), { ...parameter, required: true });
+      args.add(safe, 'path', schemaOf(api, parameter, converter), { ...parameter, required: true });
     names.set(name, argument);
-    return `{${OPERATORS[asString(parameter.style)] ?? ''}${argument}${asFlag(parameter.explode) ? '*' : ''}}`;
+    if (name !== written || asFlag(parameter['x-multi-segment']) || asFlag(parameter.allowReserved)) {
+      multiSegment.add(argument);
+    }
+    if (multiSegment.has(argument)) return `{+${argument}}`;
+    return `{${OPERATORS.get(parameter.style) ?? ''}${argument}${asFlag(parameter.explode) ? '*' : ''}}`;
   });
+  return { url, ...(multiSegment.size > 0 && { multiSegment: [...multiSegment] }) };
 }
 
 export function addParameters(
+  api: Api,
   parameters: Node[],
   auth: ToolAuth[],
   args: Arguments,
@@ -57,7 +77,7 @@ export function addParameters(
     ) {
       return [];
     }
-    const argument = args.add(name, place, schemaOf(parameter, converter), parameter);
+    const argument = args.add(name, place, schemaOf(api, parameter, converter), parameter);
     return [{ argument, name, in: place, ...(parameter.content ? { style: 'json' } : styleOf(parameter)) }];
   });
 }
@@ -67,7 +87,7 @@ export function styleOf({ in: place, style, explode }: Node): { style: string; e
   return { style: named, explode: asFlag(explode) ?? named === 'form' };
 }
 
-function schemaOf(parameter: Node, converter: Converter): unknown {
-  const [content] = Object.values(asNode(parameter.content));
+function schemaOf(api: Api, parameter: Node, converter: Converter): unknown {
+  const [content] = Object.values(api.read(parameter.content));
   return converter.convert(parameter.schema ?? asNode(content).schema ?? { type: 'string' });
 }

@@ -1,40 +1,32 @@
 import { isRecord } from '../../common/json.js';
+import { KEYWORDS } from '../../schema/json/keywords.js';
 import type { JsonSchema } from '../../schema/schema.js';
-import { type Api, asFlag, asList, asNode, asString, type Node, unusable } from './parse.js';
+import type { Api } from './api.js';
+import { asList, asNode, asString, type Node, unusable } from './node.js';
+import { readOnlyFinder } from './read-only.js';
+import { fromVersion30 } from './version-30.js';
 
-const MAX_ENTRIES = 40_000;
 const MAX_DEPTH = 60;
 
-const ONE_SCHEMA = [
-  'items',
-  'additionalProperties',
-  'not',
-  'if',
-  'then',
-  'else',
-  'contains',
-  'propertyNames',
-];
-const SCHEMA_LISTS = ['allOf', 'anyOf', 'oneOf', 'prefixItems'];
-const SCHEMA_MAPS = ['properties', 'patternProperties', 'dependentSchemas'];
 const NUMBERS =
   /^(minimum|maximum|exclusiveM(in|ax)imum|multipleOf|(min|max)(Length|Items|Properties|Contains))$/;
-const KEPT = [
-  'type',
-  'title',
-  'description',
-  'enum',
-  'const',
-  'default',
-  'format',
-  'uniqueItems',
-  'dependentRequired',
-];
+const KEPT = 'type title description enum const default format uniqueItems dependentRequired'.split(' ');
+/** Definitions are reached through references. The rest would refuse more once `oneOf` has become `anyOf`. */
+const DROPPED = ['$defs', 'definitions', 'dependencies', 'unevaluatedItems', 'unevaluatedProperties'];
+/** Their subschemas describe the same object as their parent, and so share its read-only properties. */
+const SAME_OBJECT = ['allOf', 'anyOf', 'oneOf', 'then', 'else'];
+const NONE: ReadonlySet<string> = new Set();
 
 export interface Converter {
   convert(schema: unknown): unknown;
   /** What the converted schemas refer to. Call it last. */
   definitions(): JsonSchema;
+}
+
+interface Definition {
+  name: string;
+  ref: string;
+  readOnly: ReadonlySet<string>;
 }
 
 /**
@@ -43,107 +35,92 @@ export interface Converter {
  */
 export function schemaConverter(api: Api, keepPatterns: boolean): Converter {
   const seen = new Set<string>();
-  const defined = new Map<string, string>();
-  const siblingsApply = /^3\.[1-9]/.test(asString(api.root.openapi));
-  let entries = 0;
+  const defined = new Map<string, Definition>();
+  const siblingsApply = /^3\.[1-9]/.test(asString(api.root.openapi, 20));
+  const readOnlyOf = readOnlyFinder(api);
 
-  function reference(ref: string, depth: number): Node {
+  function reference(ref: string, depth: number, inherited: ReadonlySet<string>): Node {
     const target = api.target(ref);
-    const isLeaf = !['properties', '$ref', ...ONE_SCHEMA, ...SCHEMA_LISTS].some(
-      (key) => key in asNode(target),
-    );
+    const isLeaf = !Object.keys(api.read(target)).some((key) => KEYWORDS.get(key)?.holds);
     if (isLeaf || (!seen.has(ref) && depth < MAX_DEPTH / 6)) {
       seen.add(ref);
-      return asNode(convert(target, depth + 1));
+      return asNode(convert(target, depth + 1, inherited));
     }
-    if (!defined.has(ref))
-      defined.set(ref, `${ref.split('/').at(-1)?.replace(/\W/g, '_').slice(0, 60)}_${defined.size}`);
-    return { $ref: `#/$defs/${defined.get(ref)}` };
+    const readOnly = readOnlyOf(target, inherited);
+    const key = JSON.stringify([ref, ...[...readOnly].sort()]);
+    const name =
+      defined.get(key)?.name ?? `${ref.split('/').at(-1)?.replace(/\W/g, '_').slice(0, 60)}_${defined.size}`;
+    defined.set(key, { name, ref, readOnly });
+    return { $ref: `#/$defs/${name}` };
   }
 
-  function convert(schema: unknown, depth = 0): unknown {
+  function convert(schema: unknown, depth = 0, inherited = NONE): unknown {
     if (!isRecord(schema)) return typeof schema === 'boolean' ? schema : {};
-    entries += sizeOf(schema);
-    if (entries > MAX_ENTRIES || depth > MAX_DEPTH) throw unusable('Its schemas are too large or too deep.');
+    if (depth > MAX_DEPTH) throw unusable('Its schemas are too deep.');
+    const { $ref, description } = api.read(schema);
     // In 3.0 a reference's siblings count for nothing, and real documents have some that contradict it.
-    if (typeof schema.$ref === 'string' && !siblingsApply) {
-      const { description } = schema;
-      return fromVersion30(schema, {
-        ...reference(schema.$ref, depth),
-        ...(typeof description === 'string' && { description }),
-      });
+    if (typeof $ref === 'string' && !siblingsApply) {
+      const described = typeof description === 'string' && { description };
+      return fromVersion30(schema, { ...reference($ref, depth, inherited), ...described });
     }
-    const inner = (child: unknown): unknown => convert(child, depth + 1);
+    const readOnly = readOnlyOf(schema, inherited);
     const result: Node = {};
     for (const [key, value] of Object.entries(schema)) {
-      if (ONE_SCHEMA.includes(key)) result[key] = inner(value);
-      else if (SCHEMA_LISTS.includes(key) && asList(value).length > 0) result[key] = asList(value).map(inner);
-      else if (SCHEMA_MAPS.includes(key)) result[key] = convertMap(asNode(value), inner);
-      else if (NUMBERS.test(key) && Number.isFinite(Number(asString(value) || Number.NaN)))
-        result[key] = Number(value);
-      else if (key === 'pattern' && keepPatterns) result[key] = value;
-      else if (KEPT.includes(key) && (value !== null || key === 'const')) result[key] = value;
+      const converted = convertKeyword(key, value, depth + 1, readOnly);
+      if (converted !== undefined) result[key] = converted;
     }
-    const names = asList(schema.required).map(asString);
-    const required = names.filter((name) => !isReadOnly(asNode(schema.properties)[name]));
+    const required = asList(schema.required)
+      .map((each) => asString(each))
+      .filter((name) => !readOnly.has(name));
     if (required.length > 0) result.required = [...new Set(required)];
-    const whole = typeof schema.$ref === 'string' ? merge(reference(schema.$ref, depth), result) : result;
+    const whole = typeof $ref === 'string' ? merge(reference($ref, depth, readOnly), result) : result;
     return fromVersion30(schema, whole);
   }
 
-  /** A property that the server sets has no place in a request. */
-  function isReadOnly(schema: unknown): boolean {
-    const { $ref, readOnly } = asNode(schema);
-    return asFlag(readOnly ?? (typeof $ref === 'string' && asNode(api.target($ref)).readOnly)) === true;
-  }
-
-  function convertMap(schemas: Node, inner: (schema: unknown) => unknown): Node {
-    const writable = Object.entries(schemas).filter(([, schema]) => !isReadOnly(schema));
-    return Object.fromEntries(writable.map(([name, schema]) => [name, inner(schema)]));
+  /** Undefined for a keyword that is left out. */
+  function convertKeyword(
+    key: string,
+    value: unknown,
+    depth: number,
+    readOnly: ReadonlySet<string>,
+  ): unknown {
+    const shape = DROPPED.includes(key) ? undefined : KEYWORDS.get(key);
+    const inner = (child: unknown): unknown =>
+      convert(child, depth, SAME_OBJECT.includes(key) ? readOnly : NONE);
+    if (shape?.holds === 'schemas') {
+      const converted = Array.isArray(value) ? value.map(inner) : inner(value);
+      return shape.accepts(converted) ? converted : undefined;
+    }
+    if (shape?.holds) {
+      const named = Object.entries(api.read(value)).filter(
+        ([name]) => key !== 'properties' || !readOnly.has(name),
+      );
+      return Object.fromEntries(named.map(([name, child]) => [name, inner(child)]));
+    }
+    if (NUMBERS.test(key))
+      return Number.isFinite(Number(asString(value) || Number.NaN)) ? Number(value) : undefined;
+    if (key === 'pattern') return keepPatterns ? value : undefined;
+    // Reading the document has rounded such an id, and a model would copy it.
+    if ([value].flat().some(isRounded)) return undefined;
+    return KEPT.includes(key) && (value !== null || key === 'const') ? value : undefined;
   }
 
   function definitions(): JsonSchema {
     const all: JsonSchema = {};
     // Converting one can define more, and a Map's iterator goes on to those.
-    for (const [ref, name] of defined) all[name] = convert(api.target(ref));
+    for (const { name, ref, readOnly } of defined.values()) all[name] = convert(api.target(ref), 0, readOnly);
     return defined.size > 0 ? { $defs: all } : {};
   }
 
-  return { convert, definitions };
+  return { convert: (schema) => convert(schema), definitions };
 }
 
-/** The steps that one schema takes to convert, without its subschemas' own. */
-function sizeOf(schema: Node): number {
-  const lists = ['enum', 'required', ...SCHEMA_LISTS].map((key) => asList(schema[key]));
-  const maps = [schema, ...SCHEMA_MAPS.map((key) => schema[key])].map((map) => Object.keys(asNode(map)));
-  return [...lists, ...maps].reduce((sum, { length }) => sum + length, 1);
+function isRounded(value: unknown): boolean {
+  return Number.isInteger(value) && !Number.isSafeInteger(value);
 }
 
 function merge(target: Node, siblings: Node): Node {
-  const clash = ['properties', 'required', ...SCHEMA_LISTS].some((key) => key in target && key in siblings);
+  const combined = ['properties', 'required', 'allOf', 'anyOf', 'oneOf', 'prefixItems'];
+  const clash = combined.some((key) => key in target && key in siblings);
   return clash ? { allOf: [target, siblings] } : { ...target, ...siblings };
-}
-
-function fromVersion30(original: Node, schema: Node): Node {
-  for (const [flag, bound] of [
-    ['exclusiveMinimum', 'minimum'],
-    ['exclusiveMaximum', 'maximum'],
-  ] as const) {
-    if (!asFlag(original[flag]) || !(bound in schema)) continue;
-    schema[flag] = schema[bound];
-    delete schema[bound];
-  }
-  // Real documents' alternatives overlap, as they leave the choice to a discriminator. The server has the last word.
-  if (schema.oneOf && !schema.anyOf) {
-    schema.anyOf = schema.oneOf;
-    delete schema.oneOf;
-  }
-  // YAML reads an unquoted 1 or true as a number or a boolean.
-  if (schema.type === 'string' && Array.isArray(schema.enum)) {
-    schema.enum = schema.enum.map((value) => (typeof value === 'object' ? value : String(value)));
-  }
-  if (!asFlag(original.nullable)) return schema;
-  if (typeof schema.type !== 'string') return { anyOf: [schema, { type: 'null' }] };
-  const values = Array.isArray(schema.enum) && { enum: [...new Set([...schema.enum, null])] };
-  return { ...schema, type: [schema.type, 'null'], ...values };
 }

@@ -1,7 +1,8 @@
 import type { ToolAuth } from '../../protocol/user-tools.js';
 import { MAX_AUTHS } from '../documents/auth.js';
 import { isHeaderValue, isSettableHeader } from '../network/headers.js';
-import { type Api, asList, asNode, asString, type Node } from './parse.js';
+import type { Api } from './api.js';
+import { asList, asNode, asString, type Node } from './node.js';
 
 /**
  * Every scheme that the operation accepts, each from the secret `<set>_<scheme>`. All are optional: the user
@@ -9,7 +10,7 @@ import { type Api, asList, asNode, asString, type Node } from './parse.js';
  */
 export function authOf(api: Api, setName: string, operation: Node): ToolAuth[] {
   const requirements = asList(operation.security ?? api.root.security).slice(0, MAX_AUTHS);
-  const names = new Set(requirements.flatMap((requirement) => Object.keys(asNode(requirement))));
+  const names = new Set(requirements.flatMap((requirement) => Object.keys(api.read(requirement))));
   const schemes = asNode(asNode(api.root.components).securitySchemes);
   return [...names].slice(0, MAX_AUTHS).flatMap((name) => {
     const secret = `${setName.slice(0, 80)}_${name.replace(/[^\w.-]/g, '_').slice(0, 40)}`;

@@ -1,19 +1,24 @@
 import { RekindleError } from '../../common/errors.js';
 import type { Json, JsonObject } from '../../common/json.js';
+import { unescapeOnce } from './escapes.js';
 
 export type Redact = (text: string) => string;
 
-/** A noncharacter holds each place until the end, so that no secret is then found inside the label. */
-const PLACE = '\uffff';
+const LABEL = '[redacted]';
 const ANCHOR_LENGTH = 24;
+/** A URL inside HTML inside JSON is escaped three times over. */
+const MAX_LAYERS = 3;
+/** A shorter form of a secret would match by chance. */
+const MIN_DERIVED_LENGTH = 8;
 
-/** Removes secrets as they are, and as a server might echo them: in a URL, JSON, HTML or base64. */
+/** Removes secrets as they are and in base64, with any of their characters escaped for a URL, JSON or HTML. */
 export function redactor(secrets: string[]): Redact {
-  const forms = [...new Set(secrets.flatMap(formsOf))].filter(Boolean).sort((a, b) => b.length - a.length);
-  if (forms.length === 0) return (text) => text;
-  const shortest = Math.min(forms.at(-1)?.length ?? 0, ANCHOR_LENGTH);
-  return (text) =>
-    text.length < shortest ? text : forms.reduce(remove, text).replaceAll(PLACE, '[redacted]');
+  const forms = [...new Set(secrets.filter(Boolean).flatMap(formsOf).map(withoutPluses))];
+  const shortest = Math.min(...forms.map(({ length }) => Math.min(length, ANCHOR_LENGTH)));
+  return (text) => {
+    const marks = text.length < shortest ? undefined : findSecrets(text, forms, MAX_LAYERS);
+    return marks ? withoutMarked(text, marks) : text;
+  };
 }
 
 export function redactJson(value: Json, redact: Redact): Json {
@@ -37,22 +42,19 @@ export function redactError(error: unknown, redact: Redact): unknown {
   return new RekindleError({ status, reason, retryable, message: redact(error.message) });
 }
 
-const HTML: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&quot;', "'": '&#39;' };
-
 function formsOf(secret: string): string[] {
-  const json = JSON.stringify(secret).slice(1, -1);
-  const formEncoded = new URLSearchParams({ s: secret }).toString().slice(2);
-  const urlForms = [formEncoded, encodeURIComponent(Buffer.from(secret).toString())];
-  return [
-    secret,
-    json,
-    json.replaceAll('/', '\\/'),
-    secret.replace(/[&<>"']/g, (character) => HTML[character] ?? character),
-    ...urlForms,
-    ...urlForms.map((form) => form.replace(/%[\dA-F]{2}/g, (code) => code.toLowerCase())),
-    // Short encodings would match by chance.
-    ...base64FormsOf(secret).filter((form) => form.length >= 8),
-  ];
+  // Unescaping a text also undoes whatever in the secret itself looks like an escape, so such a secret is
+  // looked for in that state too, and as a server would most likely have written it.
+  const once = unescapeOnce(secret)?.text ?? secret;
+  const written =
+    once === secret ? [] : [JSON.stringify(secret).slice(1, -1), secret.replaceAll('&', '&amp;')];
+  const derived = [once, unescapeOnce(once)?.text ?? once, ...base64FormsOf(secret)];
+  return [secret, ...written, ...derived.filter(({ length }) => length >= MIN_DERIVED_LENGTH)];
+}
+
+/** A form writes a space as a plus, and a server may read a plus as a space. */
+function withoutPluses(text: string): string {
+  return text.replaceAll('+', ' ');
 }
 
 /** Inside longer text, such as a whole header, a secret's base64 depends on where in a group of three it starts. */
@@ -66,10 +68,22 @@ function base64FormsOf(secret: string): string[] {
   ]);
 }
 
+/** Gives a mark for each character that belongs to a secret, or nothing if none does. */
+function findSecrets(text: string, forms: string[], layers: number): Uint8Array | undefined {
+  const plain = withoutPluses(text);
+  const unescaped = layers > 0 ? unescapeOnce(text) : undefined;
+  const inner = unescaped && findSecrets(unescaped.text, forms, layers - 1);
+  const found = forms.filter((form) => plain.includes(form.slice(-ANCHOR_LENGTH)));
+  if (!inner && found.length === 0) return undefined;
+  const marks = new Uint8Array(text.length);
+  for (const form of found) markForm(plain, form, marks);
+  if (unescaped && inner) markOriginals(inner, unescaped.origins, marks);
+  return marks;
+}
+
 /** Finds the form's end and extends backwards: a search for the whole of a long form can take quadratic time. */
-function remove(text: string, form: string): string {
+function markForm(text: string, form: string, marks: Uint8Array): void {
   const anchor = form.slice(-ANCHOR_LENGTH);
-  let kept = '';
   let from = 0;
   for (let at = text.indexOf(anchor); at !== -1; at = text.indexOf(anchor, from)) {
     let start = at;
@@ -78,8 +92,25 @@ function remove(text: string, form: string): string {
       start--;
       unmatched--;
     }
-    kept += text.slice(from, start) + PLACE;
     from = at + anchor.length;
+    marks.fill(1, start, from);
   }
-  return kept + text.slice(from);
+}
+
+function markOriginals(marks: Uint8Array, origins: Uint32Array, originals: Uint8Array): void {
+  for (let at = 0; at < marks.length; at++) {
+    if (marks[at])
+      for (let from = origins[at] ?? 0; from < (origins[at + 1] ?? 0); from++) originals[from] = 1;
+  }
+}
+
+function withoutMarked(text: string, marks: Uint8Array): string {
+  const kept: string[] = [];
+  let from = 0;
+  for (let at = marks.indexOf(1); at !== -1; at = marks.indexOf(1, from)) {
+    kept.push(text.slice(from, at));
+    for (from = at; marks[from]; ) from++;
+  }
+  kept.push(text.slice(from));
+  return kept.join(LABEL);
 }
