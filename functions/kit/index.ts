@@ -44,7 +44,7 @@ export type {
 export type * from './prompts/index.js';
 export { type Rekindle, type RekindleOptions, rekindle } from './rekindle.js';
 export type { JsonSchema } from './schema/schema.js';
-export type { RunOptions } from './steps/run-step.js';
+export type { RunOptions, RunStep } from './steps/run-step.js';
 export type { Auth, Context } from './steps/scope.js';
 export { dynamicTool } from './tools/create-tool.js';
 export type { MultipartResult, Tool, ToolConfig, ToolContext } from './tools/tool.js';

@@ -1,6 +1,6 @@
 import { createFlow, type Flow, type FlowConfig, type FlowFunction } from './flows/flow.js';
 import { type Chat, type ChatOptions, createChat } from './loop/chat.js';
-import { type Generation, generate, generateStream, type Instance } from './loop/generate.js';
+import { contentOf, type Generation, generate, generateStream, type Instance } from './loop/generate.js';
 import { type GenerateInput, type GenerateOptions, toOptions } from './loop/options.js';
 import { Registry } from './loop/registry.js';
 import type { GenerateResponse, GenerateStream } from './loop/response.js';
@@ -8,7 +8,7 @@ import { createModel, type ModelDefinition, type ModelFunction } from './models/
 import type { Model, Plugin } from './models/model.js';
 import { createPrompts } from './prompts/index.js';
 import type { MaybeSchema } from './schema/schema.js';
-import { type RunFunction, type RunOptions, runStep } from './steps/run-step.js';
+import { type RunFunction, type RunOptions, type RunStep, runStep } from './steps/run-step.js';
 import { type Context, currentScope } from './steps/scope.js';
 import {
   createTool,
@@ -50,8 +50,38 @@ export interface Rekindle extends ReturnType<typeof createPrompts> {
   generate<O extends MaybeSchema = undefined>(input: GenerateInput<O>): Promise<GenerateResponse<Parsed<O>>>;
   generateStream<O extends MaybeSchema = undefined>(input: GenerateInput<O>): GenerateStream<Parsed<O>>;
   chat<O extends MaybeSchema = undefined>(options?: ChatOptions<O>): Chat<O>;
-  /** A recorded step, for side effects and for reads that steer a flow. */
+  /**
+   * A recorded step that is known by its `input` as well as its name, so that parallel steps of one name
+   * cannot be mixed up. Inside `onCallFlow`, `fn` gets the input as JSON.
+   *
+   * @example
+   * await ai.run('charge', { orderId }, ({ orderId }, step) => charge(orderId, step.idempotencyKey));
+   */
+  run<Input, T>(
+    name: string,
+    input: Input,
+    fn: (input: Input, step: RunStep) => T | Promise<T>,
+    options?: RunOptions,
+  ): Promise<T>;
+  /**
+   * A recorded step, for side effects and for reads that steer a flow. Its result is stored as JSON.
+   *
+   * @example
+   * const balance = await ai.run('balance', () => readBalance(uid), { idempotent: true });
+   */
   run<T>(name: string, fn: RunFunction<T>, options?: RunOptions): Promise<T>;
+  /** The time in epoch milliseconds. A replay gives the same again. */
+  now(): Promise<number>;
+  /** A random number from 0 up to 1. A replay gives the same again. */
+  random(): Promise<number>;
+  /**
+   * Lets a deploy change a flow that has paused runs. False for a run that had already passed this point
+   * under the earlier code, and true for every other.
+   *
+   * @example
+   * if (await ai.patched('fee')) await pay({ what: 'fee' });
+   */
+  patched(name: string): Promise<boolean>;
   currentContext(): Context;
 }
 
@@ -76,6 +106,9 @@ export function rekindle({ plugins = [], promptDir, ...defaults }: RekindleOptio
     generateStream: (input) => stream(plainGeneration(input)),
     chat: (options) => createChat(instance, options),
     run: runStep,
+    now: () => currentScope().steps.value('now', (clock) => clock.now()),
+    random: () => currentScope().steps.value('random', Math.random),
+    patched: async (name) => currentScope().steps.patched(name),
     currentContext: () => ({ ...defaults.context, ...currentScope().context }),
     ...createPrompts({
       promptDir,
@@ -88,5 +121,8 @@ export function rekindle({ plugins = [], promptDir, ...defaults }: RekindleOptio
 
 function plainGeneration(input: GenerateInput): Generation {
   const options = toOptions(input);
-  return { step: { kind: 'generate', name: options?.stepName ?? '' }, resolveOptions: () => options };
+  return {
+    step: { kind: 'generate', name: options?.stepName ?? '', ...contentOf(options) },
+    resolveOptions: () => options,
+  };
 }

@@ -37,6 +37,8 @@ export interface RekindleErrorOptions {
 
 const PASSING: readonly Status[] = ['UNAVAILABLE', 'RESOURCE_EXHAUSTED', 'DEADLINE_EXCEEDED', 'ABORTED'];
 
+const BRAND = Symbol.for('rekindle.error');
+
 /** The one error whose text is safe to show. Any other exception is logged and reported without it. */
 export class RekindleError extends Error {
   override readonly name = 'RekindleError';
@@ -53,6 +55,17 @@ export class RekindleError extends Error {
     this.retryable = options.retryable ?? PASSING.includes(options.status);
     this.retryAfterSeconds = options.retryAfterSeconds;
     this.details = options.details;
+  }
+
+  static {
+    Object.defineProperty(RekindleError.prototype, BRAND, { value: true });
+    // An error from a second copy of the package is one too. A subclass keeps the usual test.
+    Object.defineProperty(RekindleError, Symbol.hasInstance, {
+      value(this: typeof RekindleError, candidate: unknown): boolean {
+        const isBranded = this === RekindleError && candidate instanceof Error && BRAND in candidate;
+        return isBranded || Object.prototype.isPrototypeOf.call(this.prototype, candidate as object);
+      },
+    });
   }
 }
 

@@ -33,6 +33,8 @@ export type FinishEvent<Output = unknown> = Reply<Output> & { key: string; uid: 
 export interface ThreadOptions<Output = unknown> {
   /** How long after a worker dies its run can be taken over. Default 20. */
   leaseSeconds?: number;
+  /** Fail a run whose replay comes to a recorded call with other arguments. Default false: that only warns. */
+  strict?: boolean;
   limits?: Partial<Limits>;
   /** How long a thread is kept after its last change. Default 30 days. */
   threadTtlSeconds?: number;
@@ -96,6 +98,7 @@ export interface Settings
     Pick<ThreadOptions, 'live' | 'title' | 'authorize' | 'onInterrupt' | 'onFinish'> {
   flow: FlowDefinition;
   limits: Limits;
+  strict: boolean;
   leaseMs: number;
   threadTtlMs: number;
   interruptTtlMs: number;
@@ -137,6 +140,7 @@ export function readOptions(options: ThreadOptions): Omit<Settings, keyof Platfo
   const { live, title, authorize, onInterrupt, onFinish } = options;
   return {
     limits,
+    strict: options.strict === true,
     leaseMs: toMs(leaseSeconds),
     threadTtlMs: toMs(threadTtlSeconds),
     interruptTtlMs: toMs(interruptTtlSeconds, threadTtlSeconds),

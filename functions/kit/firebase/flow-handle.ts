@@ -4,6 +4,7 @@ import type { Entry } from '../durable/format/journal.js';
 import type { AnyReply } from '../durable/operations/serve.js';
 import type { Task, TaskQueue, ThreadOptions } from '../durable/settings.js';
 import type { FlowDefinition } from '../flows/flow.js';
+import type { RunError } from '../protocol/index.js';
 
 // A shared symbol, as local tools load an app's bundle, which has a copy of the kit of its own.
 export const FLOW_HANDLE = Symbol.for('rekindle.flow');
@@ -19,6 +20,8 @@ export interface FlowHandle {
   /** Any operation but `start`, as the server. */
   request(uid: string, data: unknown, options?: { background?: boolean }): Promise<AnyReply>;
   runTask(task: Task): Promise<void>;
+  /** Replays the thread's run against this code, running no step. Gives the error that a resume would end in. */
+  dryRun(uid: string, threadId: string): Promise<{ error?: RunError; cause?: string }>;
   /** The journal of the thread's latest run. */
   journal(uid: string, threadId: string): Promise<Entry[]>;
 }

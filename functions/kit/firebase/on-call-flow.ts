@@ -6,6 +6,7 @@ import { inTurn } from '../common/in-turn.js';
 import { serveClient, serveOwner } from '../durable/operations/serve.js';
 import { readOptions, type Settings, type ThreadOptions } from '../durable/settings.js';
 import { readJournal } from '../durable/storage/segments.js';
+import { dryRun } from '../durable/worker/dry-run.js';
 import { runTask } from '../durable/worker/run-task.js';
 import { Worker } from '../durable/worker/worker.js';
 import type { Flow } from '../flows/flow.js';
@@ -53,6 +54,7 @@ export function onCallFlow(...args: [Flow] | [FlowOptions, Flow]): FlowCallable 
     );
   const {
     leaseSeconds,
+    strict,
     limits,
     threadTtlSeconds,
     interruptTtlSeconds,
@@ -102,6 +104,7 @@ export function onCallFlow(...args: [Flow] | [FlowOptions, Flow]): FlowCallable 
       resolveOption<number>(callable.__endpoint.timeoutSeconds) ?? FIREBASE_DEFAULT_TIMEOUT_SECONDS,
     request: (uid, data, how) => withSettings((settings) => serveOwner(settings, uid, data, how)),
     runTask: (task) => withSettings((settings) => runTask(settings, task)),
+    dryRun: (uid, threadId) => withSettings((settings) => dryRun(new Worker(settings, uid), threadId)),
     journal: (uid, threadId) =>
       withSettings(async (settings) => {
         const { repository } = new Worker(settings, uid);

@@ -8,6 +8,7 @@ import { DEFAULT_HISTORY_TOKENS } from '../messages/tokens.js';
 import type { ResolvedModel } from '../models/model.js';
 import { type JsonSchema, type MaybeSchema, type TypedSchema, toSchema } from '../schema/schema.js';
 import { type Context, currentScope, runInScope, type Scope, withCallOptions } from '../steps/scope.js';
+import { asStep } from '../steps/step-runner.js';
 import type { Tool, Untyped } from '../tools/tool.js';
 
 export interface FlowConfig<I extends MaybeSchema = MaybeSchema, O extends MaybeSchema = MaybeSchema> {
@@ -23,6 +24,10 @@ export interface FlowContext {
   sendChunk(chunk: unknown): void;
   context: Context;
   abortSignal: AbortSignal;
+  /** The thread that is being worked on. Absent outside `onCallFlow`. */
+  threadId?: string;
+  /** The run that is being worked on. Absent outside `onCallFlow`. */
+  runId?: string;
 }
 
 export type FlowFunction<Input = Untyped, Output = unknown> = (
@@ -56,6 +61,7 @@ export interface FlowDefinition {
   readonly historyTokens: number;
   /** Throws `invalid-input` if the schema refuses it. */
   parseInput(input: unknown): Promise<unknown>;
+  /** `input` has been parsed. */
   run(input: unknown, scope: Scope, sendChunk: (chunk: unknown) => void): Promise<unknown>;
   inputJsonSchema(): JsonSchema | undefined;
   /** The tools defined on the flow's instance. */
@@ -70,9 +76,11 @@ export function createFlow(instance: Instance, config: FlowConfig, fn: FlowFunct
   const definition = defineBehaviour(instance, config, fn);
 
   const call = (input?: unknown, options: FlowCallOptions = {}): Promise<unknown> =>
-    traced('invoke_agent', name, { 'gen_ai.agent.name': name }, () =>
-      withCallOptions(currentScope(), undefined, options, (scope) =>
-        definition.run(input, scope, listenerOf(options)),
+    asStep(currentScope().steps, () =>
+      traced('invoke_agent', name, { 'gen_ai.agent.name': name }, () =>
+        withCallOptions(currentScope(), undefined, options, async (scope) =>
+          definition.run(await definition.parseInput(input), scope, listenerOf(options)),
+        ),
       ),
     );
   const stream: Flow['stream'] = (input, options) => {
@@ -110,11 +118,10 @@ function defineBehaviour(instance: Instance, config: FlowConfig, fn: FlowFunctio
   }
 
   async function run(input: unknown, outer: Scope, sendChunk: FlowContext['sendChunk']): Promise<unknown> {
-    const parsed = await parseInput(input);
     const context = { ...instance.defaults.context, ...outer.context };
     const abortSignal = outer.abortSignal ?? new AbortController().signal;
     const output = await runInScope({ ...outer, context }, () =>
-      fn(parsed, { sendChunk, context, abortSignal }),
+      fn(input, { ...outer.steps.run, sendChunk, context, abortSignal }),
     );
     const checked = await outputSchema?.check(output);
     if (!checked) return output;

@@ -3,8 +3,9 @@ import type { Message } from '../messages/message.js';
 import { DEFAULT_HISTORY_TOKENS } from '../messages/tokens.js';
 import type { MaybeSchema } from '../schema/schema.js';
 import { currentScope } from '../steps/scope.js';
+import { asStep } from '../steps/step-runner.js';
 import type { Parsed } from '../tools/tool.js';
-import { generate, generateStream, type Instance } from './generate.js';
+import { contentOf, generate, generateStream, type Instance } from './generate.js';
 import { toMessages } from './history.js';
 import {
   type GenerateChunk,
@@ -51,7 +52,11 @@ export function createChat(
     }
     const { messages: added = [], ...given } = toOptions(input);
     const options = mergeOptions(defaults, given);
-    const step = { kind: 'chat', name: options.stepName ?? name ?? '' } as const;
+    const step = {
+      kind: 'chat',
+      name: options.stepName ?? name ?? '',
+      ...contentOf({ ...options, messages: added }),
+    } as const;
     let inheritedCount = 0;
 
     async function resolveOptions(): Promise<GenerateOptions> {
@@ -84,7 +89,7 @@ export function createChat(
   }
 
   return {
-    send: (input) => send(input),
+    send: (input) => asStep(currentScope().steps, () => send(input)),
     sendStream: (input) => generateStream((toStream) => send(input, toStream)),
     get messages() {
       return [...inherited(), ...own];

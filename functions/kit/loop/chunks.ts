@@ -35,12 +35,15 @@ export async function withListener<T>(
  * A replay calls no `onChunk`. It does fill `stream`, as flow code that gathers its result from there
  * must get the same one again; what that code forwards to the client meanwhile is dropped.
  */
-export function chunkEmitter(messages: Message[], onChunk: Listener, toStream: Listener): Loop['emit'] {
-  if (!onChunk && !toStream) return undefined;
+export function chunkListeners(
+  messages: Message[],
+  onChunk: Listener,
+  toStream: Listener,
+): Pick<Loop, 'onChunk' | 'toStream'> {
   const firstNew = messages.length;
-  return (role, content, replayed) => {
-    const chunk = { role, index: messages.length - firstNew, content, text: textOf(content) };
-    if (!replayed) onChunk?.(chunk);
-    toStream?.(chunk);
-  };
+  const feeding = (listener: Listener): Loop['onChunk'] =>
+    listener &&
+    ((role, content) =>
+      listener({ role, index: messages.length - firstNew, content, text: textOf(content) }));
+  return { onChunk: feeding(onChunk), toStream: feeding(toStream) };
 }

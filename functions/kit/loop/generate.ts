@@ -2,9 +2,9 @@ import { invalidArgument } from '../common/errors.js';
 import { streamOf } from '../common/stream.js';
 import { type Message, toolRequestsOf } from '../messages/message.js';
 import { toSchema } from '../schema/schema.js';
-import { currentScope, withCallOptions } from '../steps/scope.js';
-import type { GroupName } from '../steps/step-runner.js';
-import { chunkEmitter, withListener } from './chunks.js';
+import { currentScope, runInScope, withCallOptions } from '../steps/scope.js';
+import { asStep, type Group, type GroupName } from '../steps/step-runner.js';
+import { chunkListeners, withListener } from './chunks.js';
 import { pairCalls, toMessages } from './history.js';
 import type { Loop } from './loop.js';
 import { type GenerateChunk, type GenerateOptions, mergeOptions } from './options.js';
@@ -34,9 +34,12 @@ export function generate(
   toStream?: (chunk: GenerateChunk) => void,
 ): Promise<GenerateResponse> {
   const outer = currentScope();
-  return outer.steps.group(generation.step, async (runnerGroup) => {
+  const run = async (runnerGroup: Group): Promise<GenerateResponse> => {
     const { context, ...inherited } = defaults;
-    const options = mergeOptions(inherited, await generation.resolveOptions());
+    const options = mergeOptions(
+      inherited,
+      await runInScope({ ...outer, steps: runnerGroup.steps }, generation.resolveOptions),
+    );
     checkCounts(options);
     const { system, prompt, messages } = openingMessages(options);
     const group = generation.inThread ? runnerGroup : { ...runnerGroup, note: () => {} };
@@ -47,13 +50,24 @@ export function generate(
     try {
       return await withCallOptions(outer, context, options, (scope) =>
         withListener(scope, options.onChunk, (scope, onChunk) =>
-          runLoop({ ...loop, scope, emit: chunkEmitter(messages, onChunk, toStream) }),
+          runLoop({ ...loop, scope, ...chunkListeners(messages, onChunk, toStream) }),
         ),
       );
     } finally {
       generation.onEnd?.(messages.slice(system.length));
     }
-  });
+  };
+  return asStep(outer.steps, () => outer.steps.group(generation.step, run));
+}
+
+/** What a step is asked, without the history that it inherits. */
+export function contentOf({
+  messages,
+  prompt,
+  resume,
+  system,
+}: GenerateOptions = {}): Pick<GroupName, 'content' | 'system'> {
+  return { content: { messages, prompt, resume }, system };
 }
 
 export function generateStream(

@@ -17,10 +17,10 @@ export interface Loop {
   readonly output?: { schema?: Schema };
   /** The history, which the loop appends to. */
   readonly messages: Message[];
-  /** Streams part of the message that comes next. Absent when nobody listens. */
-  readonly emit?: (
-    role: GenerateChunk['role'],
-    content: GenerateChunk['content'],
-    replayed?: boolean,
-  ) => void;
+  /** Takes part of the message that comes next, as it really happens. Absent when nobody listens. */
+  readonly onChunk?: ChunkListener;
+  /** The same for the caller's `stream`, which a replay fills too. */
+  readonly toStream?: ChunkListener;
 }
+
+type ChunkListener = (role: GenerateChunk['role'], content: GenerateChunk['content']) => void;

@@ -12,7 +12,9 @@ import {
   toolRequestsOf,
 } from '../messages/message.js';
 import type { Call, CallResult } from '../steps/call.js';
+import { memoryRunner } from '../steps/memory-runner.js';
 import { toResponsePart } from '../steps/outcome.js';
+import { runInScope } from '../steps/scope.js';
 import { toolAction } from '../tools/tool-action.js';
 import { describeCall, matchToRequests, withoutMarks } from './history.js';
 import type { Loop } from './loop.js';
@@ -134,16 +136,15 @@ function markInterrupted(
 }
 
 /** Results go to the model all together, so those beside an interrupt wait on their requests. */
-function closeRound({ messages, emit }: Loop, settled: SettledPart[]): boolean {
+function closeRound({ messages, onChunk, toStream, scope }: Loop, settled: SettledPart[]): boolean {
   const parts = settled.map(({ settledPart }) => settledPart);
   const message = messages.at(-1) as Message;
   if (parts.every((settledPart) => settledPart.toolResponse)) {
     messages[messages.length - 1] = withoutMarks(message);
-    emit?.(
-      'tool',
-      parts,
-      settled.every(({ replayed }) => replayed),
-    );
+    // No replay calls it again, so a step that it takes must stay out of the journal.
+    if (onChunk && !settled.every(({ replayed }) => replayed))
+      runInScope({ ...scope, steps: memoryRunner }, () => onChunk('tool', parts));
+    toStream?.('tool', parts);
     messages.push({ role: 'tool', content: parts });
     return true;
   }

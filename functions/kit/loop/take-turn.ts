@@ -27,13 +27,14 @@ export interface TurnRules {
 
 /** Gets the model's next message, from the journal or from the model. */
 export async function takeTurn(loop: Loop, rules: TurnRules): Promise<Turn> {
+  const { toStream } = loop;
   let replayed = true;
-  const turn = await loop.group.model((slot) => {
+  const ask = (slot: ModelSlot): Promise<Turn> => {
     replayed = false;
     return runInScope({ ...loop.scope, steps: currentScope().steps }, () => askModel(loop, rules, slot));
-  });
-  if (replayed && turn.message) {
-    loop.emit?.('model', turn.message.content, true);
+  };
+  const turn = await loop.group.model(ask, toStream && ((content) => toStream('model', content)));
+  if (replayed) {
     for (const { toolRequest } of toolRequestsOf(turn.message))
       loop.group.refs.add(toolRequest.ref as string);
   }
@@ -41,8 +42,12 @@ export async function takeTurn(loop: Loop, rules: TurnRules): Promise<Turn> {
 }
 
 async function askModel(loop: Loop, rules: TurnRules, slot: ModelSlot): Promise<Turn> {
-  const { options, emit } = loop;
-  const stream = new TurnStream(emit && ((content) => emit('model', content)), rules.listener);
+  const { options, onChunk } = loop;
+  const toCaller = (content: Part[]): void => {
+    onChunk?.('model', content);
+    slot.stream?.(content);
+  };
+  const stream = new TurnStream((onChunk ?? slot.stream) && toCaller, rules.listener);
   const response = await callModel({
     models: modelsToTry(loop, rules),
     request: await buildRequest(loop, rules),

@@ -1,8 +1,9 @@
+import { contentOf } from '../loop/generate.js';
 import type { GenerateOptions } from '../loop/options.js';
 import type { PromptHost } from '../loop/prompt-host.js';
 import type { TypedSchema } from '../schema/schema.js';
 import { currentScope } from '../steps/scope.js';
-import type { GroupName } from '../steps/step-runner.js';
+import type { GroupName, StepRunner } from '../steps/step-runner.js';
 import type { Parsed, Untyped } from '../tools/tool.js';
 import { type Definition, toDefinition } from './definition.js';
 import type { Prompt, PromptConfig, PromptInput } from './prompt.js';
@@ -28,22 +29,38 @@ export function createPrompts(host: PromptHost): Prompts {
   let renderer: Promise<Renderer> | undefined;
 
   function toPrompt(name: string, definition?: Definition): Prompt {
+    // A computed part is the owner's code and may take steps, so whatever comes before it must end in order.
+    const isComputed = (): boolean => {
+      const { system, messages, prompt } = definition ?? defined.get(name) ?? {};
+      return [system, messages, prompt].some((part) => typeof part === 'function');
+    };
     async function render(input?: unknown, options: GenerateOptions = {}): ReturnType<Prompt['render']> {
+      const inOrder: StepRunner['track'] = isComputed() ? currentScope().steps.track : (work) => work;
       renderer ??= import('./renderer.js').then(({ Renderer }) => new Renderer(host));
-      return (await renderer).render(definition ?? defined.get(name) ?? name, input, options);
+      return (await inOrder(renderer)).render(
+        definition ?? defined.get(name) ?? name,
+        input,
+        options,
+        inOrder,
+      );
     }
-    const step = (options?: GenerateOptions): GroupName => ({
-      kind: 'prompt',
-      name: options?.stepName ?? definition?.options.stepName ?? name,
-    });
+    const step = (input: unknown, options?: GenerateOptions): GroupName => {
+      const { content, system } = contentOf(options);
+      return {
+        kind: 'prompt',
+        name: options?.stepName ?? definition?.options.stepName ?? name,
+        content: [input, content],
+        system,
+      };
+    };
     return Object.assign(
       (input?: unknown, options?: GenerateOptions) =>
-        host.generate(step(options), () => render(input, options)),
+        host.generate(step(input, options), () => render(input, options)),
       {
         stream: (input?: unknown, options?: GenerateOptions) =>
-          host.generateStream(step(options), () => render(input, options)),
+          host.generateStream(step(input, options), () => render(input, options)),
         render: (input?: unknown, options?: GenerateOptions) =>
-          currentScope().steps.track(render(input, options)),
+          isComputed() ? render(input, options) : currentScope().steps.track(render(input, options)),
       },
     );
   }

@@ -6,6 +6,7 @@ import { type GenerateOptions, mergeOptions } from '../loop/options.js';
 import type { PromptHost } from '../loop/prompt-host.js';
 import type { Message, Part } from '../messages/message.js';
 import { type Context, currentScope } from '../steps/scope.js';
+import type { StepRunner } from '../steps/step-runner.js';
 import { assembleMessages, assembleParts } from './assemble.js';
 import { type Definition, toDefinition } from './definition.js';
 import { Folder } from './folder.js';
@@ -26,6 +27,7 @@ export class Renderer {
     prompt: Definition | string,
     input: unknown,
     call: GenerateOptions,
+    inOrder: StepRunner['track'],
   ): ReturnType<Prompt['render']> {
     const definition = typeof prompt === 'string' ? await this.load(prompt) : prompt;
     const options = mergeOptions(definition.options, call);
@@ -36,18 +38,20 @@ export class Renderer {
 
     const { system, prompt: userPrompt, ...rest } = options;
     const context = { ...this.host.context, ...currentScope().context, ...options.context };
-    const variables = await checkInput(definition, input);
+    const variables = await inOrder(checkInput(definition, input));
     const messages: Message[] = [];
     const add = async (
       role: 'system' | 'user',
       content: PromptContent<unknown> | undefined,
     ): Promise<void> => {
-      const parts = await this.renderParts(definition, content, variables, context);
+      const rendering = this.renderParts(definition, content, variables, context);
+      const parts = await (typeof content === 'string' ? inOrder(rendering) : rendering);
       if (parts.length > 0) messages.push({ role, content: parts });
     };
     // Text given at the call is the caller's own, and no template.
     await add('system', system === undefined ? definition.system : toParts(system));
-    messages.push(...(await this.renderMessages(definition, variables, context, history)));
+    const rendering = this.renderMessages(definition, variables, context, history);
+    messages.push(...(await (typeof definition.messages === 'string' ? inOrder(rendering) : rendering)));
     await add('user', userPrompt === undefined ? definition.prompt : toParts(userPrompt));
     return { ...rest, messages: withoutStaleSystem(messages, history) };
   }

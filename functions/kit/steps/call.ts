@@ -49,6 +49,8 @@ export interface CallState {
   unconfirmed?: { idempotent: boolean; rerunApproved?: boolean };
   /** Someone let it run: this version of the tool, if there is a fingerprint. */
   cleared?: { fingerprint?: string };
+  /** The code has changed its arguments since a person last answered. */
+  isRevised?: boolean;
   denied?: { reason?: string };
   /** An output given in answer to `interrupt`. */
   given?: { output: Json; interrupt: InterruptRequest };

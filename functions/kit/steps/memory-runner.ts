@@ -15,10 +15,11 @@ const slot: ModelSlot = {
 
 /** Outside `onCallFlow` nothing is recorded, and an interrupt comes back to the caller. */
 export const memoryRunner: StepRunner = {
-  durable: false,
+  isReplaying: () => false,
   group: (_name, body) =>
     body({
-      model: (request) => request(slot),
+      steps: memoryRunner,
+      model: (request, stream) => request({ ...slot, stream }),
       call,
       note: () => {},
       listen: () => undefined,
@@ -26,6 +27,8 @@ export const memoryRunner: StepRunner = {
     }),
   call,
   track: (work) => work,
+  value: async (_name, compute) => compute(systemClock),
+  patched: () => true,
   claimThread: () => undefined,
 };
 

@@ -50,7 +50,10 @@ async function planUndenied(call: Call, state: CallState): Promise<Plan> {
   const mustAsk = cleared
     ? cleared.fingerprint !== undefined && cleared.fingerprint !== fingerprintOf(call, action)
     : await ready.needsApproval();
-  if (mustAsk) return ask({ kind: 'approval', metadata: await ready.metadata() });
+  if (mustAsk) {
+    const problem = cleared && state.isRevised ? 'Its arguments changed after it was approved.' : undefined;
+    return ask({ kind: 'approval', metadata: await ready.metadata(), problem });
+  }
 
   if (!ready.run) return ask({ kind: 'input', metadata: await ready.metadata() });
   return { type: 'run', run: ready.run, action };

@@ -2,6 +2,7 @@ import { RekindleError } from '../common/errors.js';
 import type { RecordedError } from '../durable/format/results.js';
 
 const MAX_MESSAGE_LENGTH = 20_000;
+const MAX_STACK_LENGTH = 2000;
 
 export function recordError(error: unknown): RecordedError {
   if (error instanceof RekindleError) {
@@ -17,17 +18,20 @@ export function recordError(error: unknown): RecordedError {
   }
   if (typeof error !== 'object' || error === null)
     return { name: 'Error', message: String(error), fields: {} };
-  const { name = 'Error', message = '' } = error as Partial<Error>;
+  const { name = 'Error', message = '', stack } = error as Partial<Error>;
   // Scalars such as `code` are what a catch branches on; the rest can be a whole HTTP client.
   const scalars = Object.entries(error).filter(([, field]) => /^(string|number|boolean)$/.test(typeof field));
   return {
     name: String(name),
     message: String(message).slice(0, MAX_MESSAGE_LENGTH),
-    fields: Object.fromEntries(scalars),
+    // Firebase's HttpsError is known by that field, and its text is meant for the client.
+    fields: { ...Object.fromEntries(scalars), ...('httpErrorCode' in error && { httpErrorCode: {} }) },
+    stack: typeof stack === 'string' ? stack.slice(0, MAX_STACK_LENGTH) : undefined,
   };
 }
 
 export function reviveError(recorded: RecordedError): Error {
   if (recorded.name === undefined) return new RekindleError(recorded);
-  return Object.assign(new Error(recorded.message), recorded.fields, { name: recorded.name });
+  const { name, message, fields, stack } = recorded;
+  return Object.assign(new Error(message), fields, { name }, stack && { stack });
 }

@@ -1,31 +1,70 @@
+import { invalidArgument } from '../common/errors.js';
+import { copyAsJson, type Json } from '../common/json.js';
 import { toJson } from '../common/to-json.js';
+import type { Approver } from '../protocol/index.js';
 import { afterThrow, unusableResult, unwrap } from './attempt.js';
 import type { Action, Attempt, AttemptResult } from './call.js';
 import { currentScope, runInScope } from './scope.js';
+import { asStep } from './step-runner.js';
 
+/** How an `ai.run` step is run. */
 export interface RunOptions {
-  /** Whether the step may simply run again when its outcome is unknown. Reads are. */
+  /** Whether the step may simply run again when its outcome is unknown. Reads are. Default false. */
   idempotent?: boolean;
   /** The default is the time that the function has left. */
   timeoutSeconds?: number;
+  /** Who may answer the `uncertain` interrupt of an attempt whose outcome is unknown. Default `user`. */
+  approver?: Approver;
 }
 
-export type RunFunction<T> = (step: { idempotencyKey: string; abortSignal: AbortSignal }) => T | Promise<T>;
+/** What the function of an `ai.run` step is given. */
+export interface RunStep {
+  /** The same on every attempt at this step, and different between steps. */
+  idempotencyKey: string;
+  /** Fires when the step times out, or its run is cancelled. */
+  abortSignal: AbortSignal;
+}
 
-/** Runs `fn` as a recorded step: inside `onCallFlow` its result is stored as JSON, and replayed. */
-export async function runStep<T>(name: string, fn: RunFunction<T>, options: RunOptions = {}): Promise<T> {
+export type RunFunction<T> = (step: RunStep) => T | Promise<T>;
+
+type Arguments =
+  | [fn: RunFunction<unknown>, options?: RunOptions]
+  | [input: unknown, fn: (input: never, step: RunStep) => unknown, options?: RunOptions];
+
+/** Runs a function as a recorded step: inside `onCallFlow` its result is stored as JSON, and replayed. */
+export function runStep(name: string, ...args: Arguments): Promise<never> {
+  return asStep(currentScope().steps, async () => {
+    const [first, second, third] = args;
+    if (typeof second !== 'function')
+      return callStep(name, undefined, (_input, step) => (first as RunFunction<unknown>)(step), second ?? {});
+    return callStep(name, first, second as (input: unknown, step: RunStep) => unknown, third ?? {});
+  }) as Promise<never>;
+}
+
+async function callStep(
+  name: string,
+  given: unknown,
+  fn: (input: unknown, step: RunStep) => unknown,
+  options: RunOptions,
+): Promise<unknown> {
+  const problem = problemWith(options);
+  if (problem) throw invalidArgument('invalid-option', `In the step "${name}", ${problem}.`);
   const scope = currentScope();
+  const isDurable = scope.steps.run !== undefined;
 
-  async function run(attempt: Attempt): Promise<AttemptResult> {
+  async function run(input: Json, attempt: Attempt): Promise<AttemptResult> {
     const { idempotencyKey, scope: inner } = attempt;
-    let value: T;
+    let value: unknown;
     try {
-      value = await runInScope(inner, () => fn({ idempotencyKey, abortSignal: inner.abortSignal }));
+      const step = { idempotencyKey, abortSignal: inner.abortSignal };
+      // A step that runs again gets its recorded input, so it gets JSON the first time too.
+      value = await runInScope(inner, () =>
+        fn(isDurable && given !== undefined ? copyAsJson(input) : given, step),
+      );
     } catch (error) {
       return afterThrow(name, error, attempt);
     }
-    if (!scope.steps.durable || value === undefined)
-      return { type: 'ended', outcome: { original: { value } } };
+    if (!isDurable || value === undefined) return { type: 'ended', outcome: { original: { value } } };
     try {
       return { type: 'ended', outcome: { output: toJson(value, 'It', attempt.maxResultBytes) } };
     } catch (error) {
@@ -35,15 +74,28 @@ export async function runStep<T>(name: string, fn: RunFunction<T>, options: RunO
 
   const action: Action = {
     idempotent: options.idempotent ?? false,
-    approver: 'user',
+    approver: options.approver ?? 'user',
     timeoutSeconds: options.timeoutSeconds,
     fingerprint: () => name,
     schemas: () => ({}),
-    prepare: async () => ({ needsApproval: async () => false, metadata: async () => undefined, run }),
+    prepare: async (input) => ({
+      needsApproval: async () => false,
+      metadata: async () => undefined,
+      run: (attempt) => run(input, attempt),
+    }),
     accept: async (output) => ({ outcome: { output: toJson(output, 'The output') } }),
   };
+  const input = isDurable ? toJson(given, `The input of "${name}"`, Number.POSITIVE_INFINITY) : null;
   return unwrap(
     name,
-    await scope.steps.call({ kind: 'run', name, input: null, action: async () => action, scope }),
-  ) as T;
+    await scope.steps.call({ kind: 'run', name, input, action: async () => action, scope }),
+  );
+}
+
+/** What is wrong with the options that tools and `ai.run` share, if anything. */
+export function problemWith({ timeoutSeconds, approver }: RunOptions): string | undefined {
+  if (timeoutSeconds !== undefined && !(timeoutSeconds > 0)) return 'timeoutSeconds must be a number above 0';
+  if (approver !== undefined && approver !== 'user' && approver !== 'server')
+    return 'approver must be "user" or "server"';
+  return undefined;
 }

@@ -24,7 +24,11 @@ export interface Scope {
 }
 
 const OUTERMOST: Scope = { steps: memoryRunner, context: Object.freeze({}) };
-const scopes = new AsyncLocalStorage<Scope>();
+const SCOPES = Symbol.for('rekindle.scopes');
+// Shared by every copy of the package in a process. With one each, a tool from a second copy would run unrecorded.
+const shared = globalThis as { [SCOPES]?: AsyncLocalStorage<Scope> };
+shared[SCOPES] ??= new AsyncLocalStorage<Scope>();
+const scopes = shared[SCOPES];
 
 export function currentScope(): Scope {
   return scopes.getStore() ?? OUTERMOST;

@@ -1,5 +1,6 @@
+import type { Clock } from '../common/clock.js';
 import type { Turn } from '../durable/format/results.js';
-import type { Message } from '../messages/message.js';
+import type { Message, Part } from '../messages/message.js';
 import type { Usage } from '../messages/usage.js';
 import type { Call, CallResult } from './call.js';
 
@@ -20,16 +21,25 @@ export interface ModelSlot {
   wait(ms: number, signal: AbortSignal): Promise<void>;
   /** Counts tokens, also those of an answer that is then refused. */
   spend(usage: Usage): void;
+  /** Takes the chunks for the `stream` that the caller reads, if there is one. */
+  readonly stream?: (content: Part[]) => void;
 }
 
+/** What a `generate`, prompt call or `chat.send` is known by. */
 export interface GroupName {
   kind: 'generate' | 'prompt' | 'chat';
   name: string;
+  /** What it was asked: its new messages, or a prompt's input. */
+  content: unknown;
+  system: unknown;
 }
 
 /** The steps of one `generate`, prompt call or `chat.send`. */
 export interface Group {
-  model(request: (slot: ModelSlot) => Promise<Turn>): Promise<Turn>;
+  /** Takes the steps of the caller's own code that runs within the group, such as a computed prompt. */
+  readonly steps: StepRunner;
+  /** `toStream` gets the turn's chunks, live or replayed. */
+  model(request: (slot: ModelSlot) => Promise<Turn>, toStream?: (content: Part[]) => void): Promise<Turn>;
   call(call: Call): Promise<SettledCall>;
   /** Adds messages that no step produces to the thread's history. */
   note(messages: Message[]): void;
@@ -52,11 +62,27 @@ export interface ThreadHistory {
 
 /** The port that steps are handed to. In memory they just run; inside `onCallFlow` they are recorded and replayed. */
 export interface StepRunner {
-  readonly durable: boolean;
+  /** Absent in memory. */
+  readonly run?: { threadId: string; runId: string };
+  /** Whether the code is being given recorded results. */
+  isReplaying(): boolean;
   group<T>(name: GroupName, body: (group: Group) => Promise<T>): Promise<T>;
   call(call: Call): Promise<SettledCall>;
-  /** Keeps the run from stopping while `work`, a read that is repeated on every replay, is under way. */
+  /** For a read that is repeated on every replay: it returns at the same point among the steps each time. */
   track<T>(work: Promise<T>): Promise<T>;
+  /** A number that is worked out once, and is the same on every replay. */
+  value(name: string, compute: (clock: Clock) => number): Promise<number>;
+  patched(name: string): boolean;
   /** The history for the run's one unnamed chat. */
   claimThread(): ThreadHistory | undefined;
+}
+
+/**
+ * Wraps a step's promise as code gets it. In a durable run its failure is recorded, and may arrive before
+ * the code awaits it, or with the code never awaiting it. Neither may end the instance.
+ */
+export function asStep<T>(steps: StepRunner, take: () => Promise<T>): Promise<T> {
+  const promise = take();
+  if (steps.run) promise.catch(() => {});
+  return promise;
 }

@@ -3,7 +3,10 @@ import { toJson } from '../common/to-json.js';
 import type { ToolRequest, ToolRequestPart, ToolResponsePart } from '../messages/message.js';
 import { type InputOf, type MaybeSchema, type TypedSchema, toSchema } from '../schema/schema.js';
 import { unwrap } from '../steps/attempt.js';
+import { problemWith } from '../steps/run-step.js';
 import { type Context, currentScope, withCallOptions } from '../steps/scope.js';
+import { asStep } from '../steps/step-runner.js';
+import { logConfigWarnings } from './config-warnings.js';
 import type {
   MultipartResult,
   Parsed,
@@ -53,16 +56,20 @@ export function createTool(config: ToolConfig, run: ToolFunction | undefined, de
     run,
   };
 
+  logConfigWarnings(definition);
+
   const call = (given: unknown, options = {}): Promise<unknown> =>
-    withCallOptions(currentScope(), defaults, options, async (scope) => {
-      const input =
-        given === undefined ? {} : toJson(given, `The input of "${name}"`, Number.POSITIVE_INFINITY);
-      const action = toolAction(definition, { context: scope.context });
-      return unwrap(
-        name,
-        await scope.steps.call({ kind: 'tool', name, input, action: async () => action, scope }),
-      );
-    });
+    asStep(currentScope().steps, () =>
+      withCallOptions(currentScope(), defaults, options, async (scope) => {
+        const input =
+          given === undefined ? {} : toJson(given, `The input of "${name}"`, Number.POSITIVE_INFINITY);
+        const action = toolAction(definition, { context: scope.context });
+        return unwrap(
+          name,
+          await scope.steps.call({ kind: 'tool', name, input, action: async () => action, scope }),
+        );
+      }),
+    );
   Object.defineProperty(call, 'name', { value: name });
   const members: Omit<Tool, 'name'> = {
     description,
@@ -73,15 +80,12 @@ export function createTool(config: ToolConfig, run: ToolFunction | undefined, de
   return Object.assign(call, members);
 }
 
-function checkConfig({ name, timeoutSeconds, approver }: ToolConfig): void {
+function checkConfig(config: ToolConfig): void {
+  const { name } = config;
   if (typeof name !== 'string' || name.trim() === '')
     throw invalidArgument('invalid-tool', 'A tool needs a name.');
-  if (timeoutSeconds !== undefined && !(timeoutSeconds > 0)) {
-    throw invalidArgument('invalid-tool', `The timeoutSeconds of "${name}" must be a number above 0.`);
-  }
-  if (approver !== undefined && approver !== 'user' && approver !== 'server') {
-    throw invalidArgument('invalid-tool', `The approver of "${name}" must be "user" or "server".`);
-  }
+  const problem = problemWith(config);
+  if (problem) throw invalidArgument('invalid-tool', `In the tool "${name}", ${problem}.`);
 }
 
 function ownRequest({ name }: ToolConfig, interrupt: ToolRequestPart): ToolRequest {

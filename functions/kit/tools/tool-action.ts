@@ -124,6 +124,7 @@ async function runTool(
     (next, layer) => (call) => layer(call, next),
     async (call) =>
       fn(call.input, {
+        ...scope.steps.run,
         context: call.context,
         abortSignal: scope.abortSignal,
         idempotencyKey,

@@ -10,6 +10,10 @@ export type Parsed<S> = S extends TypedSchema ? OutputOf<S> : Untyped;
 
 export interface ToolContext {
   context: Context;
+  /** The thread that is being worked on. Absent outside `onCallFlow`. */
+  threadId?: string;
+  /** The run that is being worked on. Absent outside `onCallFlow`. */
+  runId?: string;
   /** Fires when the call times out, or its run is cancelled. */
   abortSignal: AbortSignal;
   /** The same on every attempt at one call, and different between calls. */

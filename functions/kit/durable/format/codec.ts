@@ -4,7 +4,7 @@ import type { Entry } from './journal.js';
 import type { Head, PastRun } from './thread.js';
 
 /** The version of every type in this folder. Each payload carries it. */
-export const FORMAT = 1;
+export const FORMAT = 2;
 
 /** What each kind of document holds. */
 export interface Documents {
@@ -14,7 +14,10 @@ export interface Documents {
   budget: Budget;
 }
 
-/** For each kind of document, the step from each format to the next, by the format that it starts from. */
+/**
+ * For each kind of document, the step from each format to the next, by the format that it starts from.
+ * None is needed where a format only adds optional fields and kinds of entry, as format 2 does.
+ */
 const MIGRATIONS: { [Kind in keyof Documents]: Record<number, (data: Documents[Kind]) => Documents[Kind]> } =
   {
     head: {},

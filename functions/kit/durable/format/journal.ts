@@ -1,14 +1,40 @@
 import type { Json } from '../../common/json.js';
-import type { Message } from '../../messages/message.js';
+import type { Message, Part } from '../../messages/message.js';
 import type { InterruptRequest, RecordedAnswer, RecordedOutcome, StepResult } from './results.js';
+
+/** Digests of what a `generate` was asked. */
+export interface PromptDigests {
+  /** Its new messages. */
+  messages: string;
+  system: string;
+}
+
+/** One chunk of a stream. Text alone stands for a chunk of one text part. */
+export type RecordedChunk = string | Part[];
+
+/** A run's input, and what its schema made of it at the start. */
+export interface RunInput {
+  input?: Json;
+  /** True if the schema changed nothing. Absent if the result is not plain JSON, and must be parsed again. */
+  parsed?: true | { value?: Json };
+}
 
 /** Something that happened to the step at `key`, or, with an empty key, to the run. */
 export type NewEntry = { key: string } & (
-  | { type: 'input'; input?: Json }
+  | ({ type: 'input' } & RunInput)
+  /** The flow threw. `key` names the step whose error that was, if the flow had done nothing about it. */
+  | { type: 'failed'; cause: string }
   /** The failed run was taken on again. */
   | { type: 'retried' }
-  /** The flow's code came to this step. Only a direct call has `input`; a model's is in its turn. */
-  | { type: 'reached'; ref?: string; input?: Json }
+  /** What `ai.patched(name)` gives in this run. */
+  | { type: 'patched'; name: string; value: boolean }
+  /**
+   * The code came to this step. A direct call has `input`, a model's call has `ref`, and a `generate` has
+   * `prompt`. Format 1 has no entry for a `generate` itself, only for the steps in it.
+   */
+  | { type: 'reached'; ref?: string; input?: Json; prompt?: PromptDigests }
+  /** The code came to this call again, before it had started, with other arguments. */
+  | { type: 'revised'; input: Json }
   /** Messages for the thread's history that no step produced. */
   | { type: 'noted'; messages: Message[] }
   | { type: 'started'; idempotent: boolean }
@@ -16,9 +42,15 @@ export type NewEntry = { key: string } & (
   | { type: 'parked' }
   | { type: 'asked'; question: InterruptRequest; fingerprint: string }
   | { type: 'answered'; answer: RecordedAnswer }
+  /** Chunks of this model call went to a `stream` that the flow's code can read. */
+  | { type: 'streamed'; chunks: RecordedChunk[] }
+  /** The step is taken anew. Its failure is forgotten, and all but the first `chunks` of its stream. */
+  | { type: 'reopened'; chunks: number }
   /** The result of an attempt that had been given up on. The next worker makes it the call's. */
   | { type: 'late'; outcome: RecordedOutcome }
   | { type: 'ended'; result: StepResult }
+  /** A `generate` or a read returned to the code. A replay works its value out again, so only the moment is kept. */
+  | { type: 'returned' }
 );
 
 /** One line of a run's journal. */

@@ -7,7 +7,7 @@ import type { InterruptKind } from '../../protocol/index.js';
 /** An error as JSON, so that a replay can throw it again. A `RekindleError` is the one with a `reason`. */
 export type RecordedError =
   | ({ name?: undefined; reason: string } & Omit<RekindleErrorOptions, 'cause'>)
-  | { name: string; reason?: undefined; message: string; fields: Record<string, Json> };
+  | { name: string; reason?: undefined; message: string; fields: Record<string, Json>; stack?: string };
 
 /** One answer of the model. */
 export interface Turn {

@@ -1,17 +1,33 @@
-// A step is known by its parent, kind, name and position: `chat:#0/tool:bookTable#1`.
+// A step's key is its parent's, its kind, its name and its position: `chat:#0/tool:bookTable#1`.
+// Keys are stored, and idempotency keys are made from them, so their form never changes.
 
-export type StepKind = 'generate' | 'prompt' | 'chat' | 'model' | 'tool' | 'run';
+/** A `read` is repeated on every replay, and a `value` is the time or a random number. */
+export type StepKind = 'generate' | 'prompt' | 'chat' | 'model' | 'tool' | 'run' | 'read' | 'value';
 
-const GROUPS: readonly string[] = ['generate', 'prompt', 'chat'];
+const GROUPS: readonly StepKind[] = ['generate', 'prompt', 'chat'];
+
+/** Whether steps of this kind hold model calls, and the calls that those ask for. */
+export function isGroup(kind: StepKind): boolean {
+  return GROUPS.includes(kind);
+}
+
+/** A key without its position: what the steps of one parent, kind and name share. */
+export function labelUnder(parent: string, kind: StepKind, name: string): string {
+  return `${parent && `${parent}/`}${kind}:${name.replaceAll('%', '%25').replaceAll('/', '%2F')}`;
+}
+
+export function labelOf(key: string): string {
+  return key.slice(0, key.lastIndexOf('#'));
+}
 
 /** Hands out the keys of one parent's steps, in the order that its code comes to them. */
 export function keysUnder(parent: string): (kind: StepKind, name: string) => string {
   const counts = new Map<string, number>();
   return (kind, name) => {
-    const label = `${kind}:${name.replaceAll('%', '%25').replaceAll('/', '%2F')}`;
+    const label = labelUnder(parent, kind, name);
     const position = counts.get(label) ?? 0;
     counts.set(label, position + 1);
-    return `${parent && `${parent}/`}${label}#${position}`;
+    return `${label}#${position}`;
   };
 }
 
@@ -33,7 +49,7 @@ export function parseKey(key: string): { kind: StepKind; name: string; position:
 /** The step as the code around it sees it: a model call or a model's call is part of its `generate`. */
 export function outerStepOf(key: string): string {
   const parent = parentOf(key);
-  return parent && GROUPS.includes(parseKey(parent).kind) ? parent : key;
+  return parent && isGroup(parseKey(parent).kind) ? parent : key;
 }
 
 /** The call whose code made this step; empty for the flow's own code. */

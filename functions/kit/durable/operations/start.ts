@@ -5,6 +5,7 @@ import { logException } from '../../common/log.js';
 import { toJson } from '../../common/to-json.js';
 import type { Reply, RequestOf } from '../../protocol/index.js';
 import { runNumberOf } from '../format/ids.js';
+import type { RunInput } from '../format/journal.js';
 import type { Caller, RequestRecord } from '../format/thread.js';
 import type { Settings } from '../settings.js';
 import { decideStart } from '../state/decisions.js';
@@ -21,6 +22,7 @@ import { removeHead } from './delete.js';
 import { follow, leaveToTask } from './follow.js';
 import { replaceFrom } from './replace.js';
 import type { RequestContext } from './request.js';
+import { toRunInput } from './run-input.js';
 
 /** Above this it is cheaper to look for a repeat than to let the commit find it. */
 const LARGE_INPUT = 512 * 1024;
@@ -38,7 +40,7 @@ export async function start(context: RequestContext, request: RequestOf<'start'>
     request.input === undefined ? undefined : toJson(request.input, 'The input', limits.maxInputBytes);
   const parsed = await flow.parseInput(structuredClone(input));
   const title = request.threadId === undefined ? await titleOf(worker.settings, input, parsed) : '';
-  const starter = new Starter(worker, caller as Caller, request, input, title);
+  const starter = new Starter(worker, caller as Caller, request, toRunInput(input, parsed), title);
   const { snapshot, runId, preloaded } = await worker.repository.withRetries((isRepeat) =>
     isRepeat && inTurn ? inTurn(worker.uid, () => starter.attempt(isRepeat)) : starter.attempt(isRepeat),
   );
@@ -75,14 +77,15 @@ class Starter {
     private readonly worker: Worker,
     private readonly caller: Caller,
     private readonly request: RequestOf<'start'>,
-    private readonly input: Json | undefined,
+    private readonly input: RunInput,
     private readonly title: string,
   ) {
+    const { input: given } = input;
     this.#requestKey = request.requestId && digest(worker.settings.flow.name, request.requestId);
     this.#threadId = request.threadId ?? this.#requestKey ?? randomId();
-    const asked = request.replace === undefined ? [input] : [input, request.replace];
+    const asked = request.replace === undefined ? [given] : [given, request.replace];
     this.#inputDigest = this.#requestKey ? digest(...asked) : '';
-    this.#isLarge = this.#requestKey !== undefined && JSON.stringify(input ?? null).length > LARGE_INPUT;
+    this.#isLarge = this.#requestKey !== undefined && JSON.stringify(given ?? null).length > LARGE_INPUT;
   }
 
   async attempt(isRepeat: boolean): Promise<Started | undefined> {

@@ -2,11 +2,12 @@ import { linkAbort } from '../../common/abort.js';
 import { failedPrecondition } from '../../common/errors.js';
 import { digest } from '../../common/ids.js';
 import { copyAsJson, withoutUndefined } from '../../common/json.js';
+import { deferred } from '../../common/promises.js';
 import type { Action, AttemptResult, Call, CallState } from '../../steps/call.js';
 import { notRun, type Outcome, unconfirmed } from '../../steps/outcome.js';
 import { fingerprintOf, type Plan, planCall } from '../../steps/plan-call.js';
-import type { InterruptRequest } from '../format/results.js';
-import type { StepRecord } from '../state/records.js';
+import type { InterruptRequest, RecordedError } from '../format/results.js';
+import type { StepRecord } from '../state/step-record.js';
 import { sendCallChunk } from './call-chunk.js';
 import type { OpenStep } from './open-step.js';
 import type { ReplayScope } from './replay-scope.js';
@@ -64,12 +65,12 @@ class LiveCall {
     const { scope, step, call } = this;
     const { pass } = scope;
     const { host } = pass;
-    if (!this.#fits(action)) return pass.suspend(step, { type: 'out-of-time' });
-    if (!scope.mayStart) return pass.suspend(step, { type: 'halted' });
+    const refusal = scope.refusal(step) ?? (this.#fits(action) ? undefined : { type: 'out-of-time' });
+    if (refusal) return pass.suspend(step, refusal);
     if (call.scope.abortSignal?.aborted)
       return { type: 'ended', outcome: this.#state.started ? unconfirmed() : notRun() };
 
-    const { wasSuspended = false } = this.#record;
+    const { wasSuspended, state: before } = this.#record;
     pass.record({ type: 'started', key: step.key, idempotent: action.idempotent });
     if (!(await host.commitBeforeEffect()) || pass.isStopped)
       return pass.suspend(step, { type: 'lease-lost' });
@@ -82,19 +83,19 @@ class LiveCall {
 
     sendCallChunk(host, step.key, call, { input: this.#state.editedInput ?? call.input });
     const { signal: abortSignal, abort, release } = linkAbort(call.scope.abortSignal);
-    const steps = scope.nested(step, wasSuspended);
+    const inner = scope.nested(step, { lenient: !wasSuspended });
     const running = run({
-      scope: { steps, context: call.scope.context, abortSignal },
+      scope: { steps: inner.steps, context: call.scope.context, abortSignal },
       idempotencyKey: this.#idempotencyKey,
       resumed: structuredClone(this.#state.resumed),
       maxResultBytes: host.maxResultBytes,
     });
-    const attempted = await this.#withinTime(running, action);
-    if (!attempted) abort(new DOMException('The call timed out.', 'TimeoutError'));
-    steps.close();
+    const attempted = await this.#withinTime(running, action, abort);
+    if (attempted?.type === 'ended' && !attempted.outcome.thrown) inner.finish();
+    else inner.abandon();
     step.abandonChildren();
     release();
-    if (attempted) return attempted;
+    if (attempted) return before.unconfirmed ? afterUnconfirmed(attempted) : attempted;
     void running.then(async (late) => {
       if (late.type === 'ended') await this.#commitLate(late.outcome);
     });
@@ -114,17 +115,31 @@ class LiveCall {
     return pass.timeLeft >= timeoutSeconds * 1000;
   }
 
-  /** Undefined when the time ran out. The timer ends with the pass, so a suspended call never times out. */
+  /** Undefined when the time ran out. A call that is suspended in its own steps never times out: it is run again. */
   #withinTime(
     running: Promise<AttemptResult>,
-    { timeoutSeconds }: Action,
+    { timeoutSeconds = Number.POSITIVE_INFINITY }: Action,
+    abort: (reason: unknown) => void,
   ): Promise<AttemptResult | undefined> {
+    const { step } = this;
     const { pass } = this.scope;
-    const limitMs = Math.min((timeoutSeconds ?? Number.POSITIVE_INFINITY) * 1000, pass.timeLeft);
-    return new Promise((resolve) => {
-      const stopTimer = pass.onStop(pass.host.clock.after(limitMs, () => resolve(undefined)));
-      void running.then(resolve).then(stopTimer);
-    });
+    const { promise, resolve } = deferred<AttemptResult | undefined>();
+    const timeOut = (): void => abort(new DOMException('The call timed out.', 'TimeoutError'));
+    const isCutByDeadline = timeoutSeconds * 1000 >= pass.timeLeft;
+    const stopTimer = pass.onStop(
+      pass.host.clock.after(Math.min(timeoutSeconds * 1000, pass.timeLeft), () => {
+        if (step.isBlocked) return;
+        if (isCutByDeadline && step.hasOpenSteps) {
+          // The deadline is about to suspend those steps, or to time them out.
+          void pass.stopped.then(() => step.isBlocked || timeOut());
+          return;
+        }
+        resolve(undefined);
+        timeOut();
+      }),
+    );
+    void running.then(resolve).then(stopTimer);
+    return promise;
   }
 
   async #end(outcome: Outcome, { ran = false } = {}): Promise<void> {
@@ -180,4 +195,13 @@ class LiveCall {
     };
     return pass.suspend(step, { type: 'interrupt', interrupt });
   }
+}
+
+/** An error that says "nothing was sent" is true of this attempt alone. */
+function afterUnconfirmed(attempted: AttemptResult): AttemptResult {
+  if (attempted.type !== 'ended' || !attempted.outcome.error?.reason) return attempted;
+  const { outcome } = attempted;
+  const error = outcome.error as RecordedError;
+  const message = `${error.message} An earlier attempt gave no result, and may have taken effect.`;
+  return { type: 'ended', outcome: { ...outcome, error: { ...error, message } } };
 }

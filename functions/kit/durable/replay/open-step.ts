@@ -13,18 +13,21 @@ export type Suspension =
 
 /** A step that has begun and not settled. Together they form a tree, which tells when a run can go no further. */
 export class OpenStep {
+  /** Empty until the step has been matched with the journal, and for the root. */
+  key = '';
+  /** Set while the kit is at work on a group or a read. With no steps of its own open, it is on its way to one. */
+  isPreparing = false;
+  suspension?: Suspension;
   readonly #children = new Set<OpenStep>();
-  #suspension?: Suspension;
 
   constructor(
-    readonly key: string,
-    /** A group or a tracked read: while it has no steps of its own, it is on its way to one. */
-    private readonly isPreparing = false,
+    /** A call that the code made itself, and not through a `generate`. */
+    readonly isDirect = false,
     private readonly parent?: OpenStep,
   ) {}
 
-  begin(key: string, isPreparing = false): OpenStep {
-    const child = new OpenStep(key, isPreparing, this);
+  begin({ key = '', isDirect = false } = {}): OpenStep {
+    const child = Object.assign(new OpenStep(isDirect, this), { key });
     this.#children.add(child);
     return child;
   }
@@ -33,30 +36,30 @@ export class OpenStep {
     if (this.parent) this.parent.#children.delete(this);
   }
 
-  /** Forgets the steps of an attempt that is over. */
-  abandonChildren(): void {
-    this.#children.clear();
+  /** Forgets the steps of an attempt that is over, or those of them that `which` picks. */
+  abandonChildren(which: (child: OpenStep) => boolean = () => true): void {
+    for (const child of this.#children) if (which(child)) this.#children.delete(child);
   }
 
-  suspend(reason: Suspension): void {
-    this.#suspension = reason;
+  get hasOpenSteps(): boolean {
+    return this.#children.size > 0;
   }
 
   get isBlocked(): boolean {
-    if (this.#suspension) return true;
-    return this.#children.size > 0 && [...this.#children].every((child) => child.isBlocked);
+    if (this.suspension) return true;
+    for (const child of this.#children) if (!child.isBlocked) return false;
+    return this.hasOpenSteps;
   }
 
   get isBusy(): boolean {
-    return [...this.#children].some((child) => child.isPreparing && child.#children.size === 0);
+    for (const child of this.#children) {
+      if (child.hasOpenSteps ? child.isBusy : child.isPreparing) return true;
+    }
+    return false;
   }
 
   /** In call order. */
   get suspensions(): Suspension[] {
-    return this.#suspension ? [this.#suspension] : [...this.#children].flatMap((child) => child.suspensions);
-  }
-
-  get interrupts(): RaisedInterrupt[] {
-    return this.suspensions.flatMap((reason) => (reason.type === 'interrupt' ? reason.interrupt : []));
+    return this.suspension ? [this.suspension] : [...this.#children].flatMap((child) => child.suspensions);
   }
 }

@@ -1,5 +1,9 @@
 import { linkAbort } from '../../common/abort.js';
+import type { Json } from '../../common/json.js';
+import { never } from '../../common/promises.js';
+import { reviveError } from '../../steps/recorded-error.js';
 import type { Entry, NewEntry } from '../format/journal.js';
+import type { RecordedError } from '../format/results.js';
 import { Records } from '../state/records.js';
 import { OpenStep, type Suspension } from './open-step.js';
 import type { PassResult, RunHost } from './run-host.js';
@@ -8,10 +12,19 @@ import type { PassResult, RunHost } from './run-host.js';
 const GRACE_AFTER_CANCEL_MS = 5000;
 const GRACE_AFTER_DEADLINE_MS = 200;
 
+/** Of two reasons to stop, the more urgent one stands. */
+const URGENCY: Record<PassResult['type'], number> = {
+  paused: 0,
+  'out-of-time': 0,
+  done: 1,
+  failed: 2,
+  'lease-lost': 3,
+};
+
 /** One pass through a flow's function, from its top until the run ends or can go no further. */
 export class Pass {
   readonly records: Records;
-  readonly root = new OpenStep('');
+  readonly root = new OpenStep();
   readonly refs = new Set<string>();
   readonly stopped: Promise<PassResult>;
   readonly #cancellation = linkAbort();
@@ -23,6 +36,8 @@ export class Pass {
   #resolve?: (stop: PassResult) => void;
   #hasClaimedThread = false;
   #checks = 0;
+  #isOverdue = false;
+  readonly #thrownBy = new WeakMap<object, string>();
 
   constructor(
     readonly host: RunHost,
@@ -50,8 +65,9 @@ export class Pass {
     return this.#resolve === undefined;
   }
 
+  /** Never above 0 once the deadline's timer has fired, which may be a moment early. */
   get timeLeft(): number {
-    return this.host.time.deadline - this.host.clock.now();
+    return this.#isOverdue ? 0 : this.host.time.deadline - this.host.clock.now();
   }
 
   record(event: NewEntry): void {
@@ -89,15 +105,34 @@ export class Pass {
   /** The promise never settles, so no `catch` in the flow's code can swallow the pause. */
   suspend(step: OpenStep, reason: Suspension): Promise<never> {
     this.#live.delete(step);
-    step.suspend(reason);
+    step.suspension = reason;
     this.#stopIfStuck();
-    return new Promise(() => {});
+    return never();
+  }
+
+  /** The error that the step at `key` throws at the code. If the flow lets it out, a retry knows which step to undo. */
+  errorOf(key: string, recorded: RecordedError): Error {
+    const error = reviveError(recorded);
+    this.#thrownBy.set(error, key);
+    return error;
+  }
+
+  stepThatThrew(error: unknown): string | undefined {
+    if (!(error instanceof Error)) return undefined;
+    const inner = error instanceof AggregateError ? error.errors[0] : error.cause;
+    return this.#thrownBy.get(error) ?? this.#thrownBy.get(inner);
+  }
+
+  /** The flow has returned. The pass stops once the calls that it left running have ended, or need a person. */
+  complete(output: Json): void {
+    if (!this.#ending || this.#ending.type === 'out-of-time') this.#ending = { type: 'done', output };
+    this.root.abandonChildren((step) => !step.isDirect);
+    this.#stopIfStuck();
   }
 
   /** Starts nothing more, and stops for this reason once the calls under way have ended. */
   halt(ending: PassResult): void {
-    if (!this.#ending || this.#ending.type === 'out-of-time' || ending.type === 'lease-lost')
-      this.#ending = ending;
+    if (!this.#ending || URGENCY[ending.type] > URGENCY[this.#ending.type]) this.#ending = ending;
     this.#halt.abort();
     this.#stopIfStuck();
   }
@@ -110,6 +145,7 @@ export class Pass {
   }
 
   #reachDeadline(): void {
+    this.#isOverdue = true;
     this.halt({ type: 'out-of-time' });
     this.onStop(this.host.clock.after(GRACE_AFTER_DEADLINE_MS, () => this.#stop()));
   }
@@ -126,17 +162,20 @@ export class Pass {
   #stop(): void {
     const resolve = this.#resolve;
     if (!resolve) return;
-    // A call that waits on its own sub-agent's interrupt is meant to run again. One that merely ran out
-    // of time stays unconfirmed, as its code may not be written for that.
-    for (const step of this.#live) {
-      if (step.isBlocked && step.interrupts.length > 0) this.record({ type: 'parked', key: step.key });
-    }
+    // A call whose own steps are all suspended has stopped at a known point, and runs again from its top.
+    for (const step of this.#live) if (step.isBlocked) this.record({ type: 'parked', key: step.key });
     this.#resolve = undefined;
     this.#halt.abort();
     for (const cleanUp of this.#cleanUps) cleanUp();
+    resolve(this.#result());
+  }
 
+  #result(): PassResult {
     const ending = this.#ending ?? { type: 'out-of-time' };
-    const { interrupts } = this.root;
-    resolve(ending.type === 'out-of-time' && interrupts.length > 0 ? { type: 'paused', interrupts } : ending);
+    const { suspensions } = this.root;
+    if (ending.type === 'done')
+      return suspensions.some(({ type }) => type === 'out-of-time') ? { type: 'out-of-time' } : ending;
+    const interrupts = suspensions.flatMap((reason) => (reason.type === 'interrupt' ? reason.interrupt : []));
+    return ending.type === 'out-of-time' && interrupts.length > 0 ? { type: 'paused', interrupts } : ending;
   }
 }

@@ -26,7 +26,14 @@ export interface TimeLimits {
 
 /** What a durable run needs from the worker that holds its lease. */
 export interface RunHost {
+  readonly threadId: string;
   readonly runId: string;
+  /** Changed arguments fail the run. */
+  readonly strict: boolean;
+  /** Replay only: no step goes live. */
+  readonly isDryRun?: boolean;
+  /** No later worker would take the run over. */
+  readonly isLastTry?: boolean;
   readonly clock: Clock;
   readonly time: TimeLimits;
   readonly maxResultBytes: number;

@@ -2,35 +2,49 @@ import { copyAsJson } from '../../common/json.js';
 import { toJson } from '../../common/to-json.js';
 import type { FlowDefinition } from '../../flows/flow.js';
 import { type Context, currentScope } from '../../steps/scope.js';
+import { scopeOf } from '../format/step-key.js';
 import type { Pass } from './pass.js';
-import { diverged, ReplayScope } from './replay-scope.js';
+import { ReplayScope } from './replay-scope.js';
 import type { PassResult } from './run-host.js';
 
 const MAX_OUTPUT_BYTES = 9 * 1024 * 1024;
+const LONGEST_CAUSE = 4000;
+
+/** The code that a run consists of. */
+export type Program = Pick<FlowDefinition, 'parseInput' | 'run'>;
 
 /** Runs the flow's function from its top, replaying what the journal holds, until the run stops. */
-export function runPass(flow: FlowDefinition, pass: Pass, context: Context): Promise<PassResult> {
-  const steps = new ReplayScope(pass, pass.root, true);
+export function runPass(flow: Program, pass: Pass, context: Context): Promise<PassResult> {
+  const scope = new ReplayScope(pass, pass.root);
 
   function sendChunk(chunk: unknown): void {
-    const current = currentScope().steps;
-    const { sequencer } = current instanceof ReplayScope ? current : steps;
+    const { steps } = currentScope();
     // Code that is being replayed has sent its chunks before.
-    if (!sequencer.isCaughtUp || pass.isStopped) return;
+    if ((steps.run ? steps : scope.steps).isReplaying() || pass.isStopped) return;
     pass.host.send?.({ type: 'data', data: toJson(chunk, 'A chunk') });
   }
 
-  async function runToEnd(): Promise<PassResult> {
-    const scope = { steps, context: copyAsJson(context), abortSignal: pass.cancelSignal };
-    const output = await flow.run(structuredClone(pass.records.input), scope, sendChunk);
-    const missing = steps.sequencer.firstUnreached;
-    if (missing) throw diverged(missing);
-    return { type: 'done', output: toJson(output, "The flow's output", MAX_OUTPUT_BYTES) };
+  async function runToEnd(): Promise<void> {
+    const { input, parsed } = pass.records.start;
+    const stored = structuredClone(typeof parsed === 'object' ? parsed.value : input);
+    const inherited = { steps: scope.steps, context: copyAsJson(context), abortSignal: pass.cancelSignal };
+    const returned = await flow.run(parsed ? stored : await flow.parseInput(stored), inherited, sendChunk);
+    const output = toJson(returned, "The flow's output", MAX_OUTPUT_BYTES);
+    scope.finish();
+    await scope.sequencer.caughtUp;
+    pass.complete(output);
   }
 
-  runToEnd().then(
-    (stop) => pass.halt(stop),
-    (error: unknown) => pass.halt({ type: 'failed', error }),
-  );
+  runToEnd().catch((error: unknown) => {
+    const step = pass.stepThatThrew(error);
+    const key = step !== undefined && scopeOf(step) === '' && !scope.sequencer.isBuiltOn(step) ? step : '';
+    pass.record({ type: 'failed', key, cause: causeOf(error).slice(0, LONGEST_CAUSE) });
+    pass.halt({ type: 'failed', error });
+  });
   return pass.stopped;
+}
+
+function causeOf(error: unknown): string {
+  if (!(error instanceof Error)) return typeof error === 'string' ? error : `A thrown ${typeof error}`;
+  return error.stack?.includes(error.message) ? error.stack : `${error.name}: ${error.message}`;
 }

@@ -1,117 +1,120 @@
-import type { Clock } from '../../common/clock.js';
-import type { ScopeRecord } from '../state/records.js';
+import type { RekindleError } from '../../common/errors.js';
+import type { NewEntry } from '../format/journal.js';
+import { labelOf, labelUnder, outerStepOf } from '../format/step-key.js';
+import type { StepRecord } from '../state/step-record.js';
+import { stepMissing } from './flow-changed.js';
+import { type Match, Matcher, type StepIdentity } from './matcher.js';
+import type { OpenStep } from './open-step.js';
+import type { Pass } from './pass.js';
+import { Playback } from './playback.js';
 
-export interface SequencerOptions {
-  clock: Clock;
-  /** How long the code may keep a recorded step waiting, once another step is waiting for it. */
-  patienceMs: number;
-  /** Whether the code is known to be on its way to a step. */
-  isBusy(): boolean;
-  /** The code is not coming to the step at `missing`. Without this, that step is passed over. */
-  onDivergence?(missing: string, instead: string | undefined): void;
-}
+const PATIENCE_MS = 3000;
+const LENIENT_PATIENCE_MS = 10;
 
 /**
- * Hands results to one piece of code in the journal's order, one per tick, so that concurrent
- * branches come to their next steps in the same order on every run. New steps wait until it is done.
+ * The order in which one piece of code comes to its steps and gets their results. First it plays what the
+ * journal holds. After that it records each live result as it queues it, so that the two orders are one.
  */
 export class Sequencer {
+  readonly playback: Playback;
+  /** Resolves when the journal has been played, and steps may go live. */
   readonly caughtUp: Promise<void>;
-  #isCaughtUp: boolean;
-  readonly #recorded: Set<string>;
-  readonly #unreached: Set<string>;
-  readonly #turns = new Map<string, PromiseWithResolver>();
-  readonly #waiting = new Set<string>();
-  #awaited?: { key: string; proceed(): void };
-  #stopTimer?: () => void;
+  /** Where the recorded chunks of each model call go. */
+  readonly streams = new Map<string, (index: number) => void>();
+  readonly #matchers = new Map<string, Matcher>();
+  /** Steps whose result led the code straight to another step. */
+  readonly #builtOn = new Set<string | undefined>();
+  #lastDelivered?: string;
+  #lastNew?: string;
   #lastRelease: Promise<unknown> = Promise.resolve();
 
+  /** Code that is `lenient` may leave recorded steps out, as a tool may once it has `ctx.resumed`. */
   constructor(
-    { reached, ended }: ScopeRecord,
-    private readonly options: SequencerOptions,
+    private readonly pass: Pass,
+    private readonly owner: OpenStep,
+    lenient: boolean,
   ) {
-    this.#recorded = new Set(reached);
-    this.#unreached = new Set(reached);
-    this.#isCaughtUp = reached.size === 0;
-    for (const key of ended) this.#turns.set(key, promiseWithResolver());
-    this.caughtUp = this.#play();
+    const { records, host } = pass;
+    const events = records.eventsOf(owner.key);
+    for (const { type, key } of events) {
+      if (type === 'reached' && outerStepOf(key) === key)
+        this.#matcher(labelOf(key)).addRecord(records.step(key) as StepRecord);
+    }
+    this.playback = new Playback(events, {
+      clock: host.clock,
+      records,
+      patienceMs: lenient ? LENIENT_PATIENCE_MS : PATIENCE_MS,
+      matcherOf: (key) => this.#matcher(labelOf(key)),
+      isBusy: () => owner.isBusy,
+      hasOpenSteps: () => owner.hasOpenSteps,
+      onDeliver: (event) => {
+        this.#lastDelivered = event.type === 'chunk' ? undefined : event.key;
+        if (event.type === 'chunk') this.streams.get(event.key)?.(event.index);
+      },
+      onMissing: (key) => {
+        if (!lenient) this.#fail(stepMissing(key, this.#unmatchedKey));
+        return lenient;
+      },
+    });
+    this.caughtUp = this.playback.finished.then(() => {
+      for (const matcher of this.#matchers.values()) matcher.finish();
+    });
   }
 
   get isCaughtUp(): boolean {
-    return this.#isCaughtUp;
+    return this.playback.isFinished;
   }
 
-  /** A recorded step that the code has not come to. */
-  get firstUnreached(): string | undefined {
-    return this.#unreached.values().next().value;
+  /** Whether the journal has a step that the code has not come to. */
+  get hasUnreached(): boolean {
+    return [...this.#matchers.values()].some((matcher) => matcher.hasUnreached);
   }
 
-  /** Resolves when the step may have its recorded result or, if it has none, go live. */
-  async reach(key: string): Promise<void> {
-    this.#unreached.delete(key);
-    this.#waiting.add(key);
-    if (this.#awaited?.key === key) this.#awaited.proceed();
-    else this.#watch();
-    await (this.#turns.get(key)?.promise ?? this.caughtUp);
-    this.#waiting.delete(key);
+  /** Finds the key of a step that the code has come to. */
+  async arrive(step: StepIdentity): Promise<Match> {
+    this.#builtOn.add(this.#lastDelivered);
+    const matching = this.#matcher(labelUnder(this.owner.key, step.kind, step.name)).arrive(step);
+    this.playback.notify();
+    const match = await matching;
+    if (!this.pass.records.step(match.key)) this.#lastNew = match.key;
+    return match;
   }
 
-  /** Releases a live result, after `recorded` and after those that entered the journal before it. */
-  release<T>(recorded: Promise<T>): Promise<T> {
-    const release = this.#lastRelease.then(() => this.options.clock.tick()).then(() => recorded);
+  isBuiltOn(key: string): boolean {
+    return this.#builtOn.has(outerStepOf(key));
+  }
+
+  /** Records a live event, and waits for its turn: after those before it, and after `store`. */
+  release(entry: NewEntry, store?: () => Promise<boolean>): Promise<boolean> {
+    const { pass } = this;
+    if (pass.isStopped) return Promise.resolve(false);
+    pass.record(entry);
+    const stored = store?.() ?? true;
+    const release = this.#lastRelease.then(async () => {
+      const isStored = await stored;
+      await pass.host.clock.tick();
+      this.#lastDelivered = entry.type === 'streamed' ? undefined : entry.key;
+      return isStored;
+    });
     this.#lastRelease = release;
     return release;
   }
 
-  stop(): void {
-    this.#stopTimer?.();
-    this.#awaited = undefined;
+  get #unmatchedKey(): string | undefined {
+    return (
+      [...this.#matchers.values()].find((matcher) => matcher.unmatchedKey)?.unmatchedKey ?? this.#lastNew
+    );
   }
 
-  async #play(): Promise<void> {
-    for (const [key, turn] of this.#turns) {
-      await this.#untilReached(key);
-      turn.resolve();
-      await this.options.clock.tick();
-    }
-    for (const key of this.#unreached) await this.#untilReached(key);
-    this.#isCaughtUp = true;
+  #fail(error: RekindleError): void {
+    this.playback.stop();
+    this.pass.halt({ type: 'failed', error });
   }
 
-  async #untilReached(key: string): Promise<void> {
-    if (!this.#unreached.has(key)) return;
-    await new Promise<void>((proceed) => {
-      this.#awaited = { key, proceed };
-      this.#watch();
-    });
-    this.stop();
+  #matcher(label: string): Matcher {
+    const options = { strict: this.pass.host.strict, fail: (error: RekindleError) => this.#fail(error) };
+    const matcher = this.#matchers.get(label) ?? new Matcher(label, options);
+    this.#matchers.set(label, matcher);
+    return matcher;
   }
-
-  #watch(): void {
-    const { clock, patienceMs, isBusy, onDivergence } = this.options;
-    const awaited = this.#awaited;
-    this.#stopTimer?.();
-    if (!awaited || this.#waiting.size === 0) return;
-    this.#stopTimer = clock.after(patienceMs, () => {
-      if (isBusy()) return this.#watch();
-      if (!onDivergence) return awaited.proceed();
-      onDivergence(
-        awaited.key,
-        [...this.#waiting].find((key) => !this.#recorded.has(key)),
-      );
-    });
-  }
-}
-
-interface PromiseWithResolver {
-  promise: Promise<void>;
-  resolve(): void;
-}
-
-function promiseWithResolver(): PromiseWithResolver {
-  let resolve = (): void => {};
-  const promise = new Promise<void>((settle) => {
-    resolve = settle;
-  });
-  return { promise, resolve };
 }

@@ -1,35 +1,30 @@
-import type { Json } from '../../common/json.js';
-import type { CallState } from '../../steps/call.js';
-import type { Outcome } from '../../steps/outcome.js';
-import type { Entry } from '../format/journal.js';
-import type { InterruptRequest, RecordedAnswer, StepResult } from '../format/results.js';
+import type { Entry, RunInput } from '../format/journal.js';
+import type { StepResult } from '../format/results.js';
 import { outerStepOf, scopeOf } from '../format/step-key.js';
+import { advanceCall, type StepRecord } from './step-record.js';
 
-/** All that a journal says of one model call, tool call or `ai.run`. */
-export interface StepRecord {
-  state: CallState;
-  asked?: { question: InterruptRequest; fingerprint: string; answered: boolean };
-  wasSuspended?: boolean;
-  late?: Outcome;
-  result?: StepResult;
-}
+/** Something that one piece of code did or was given, which a replay repeats in the same order. */
+export type ScopeEvent =
+  { type: 'reached' | 'ended' | 'returned'; key: string } | { type: 'chunk'; key: string; index: number };
 
-/** The steps of one piece of code: all that it came to, and those that ended, in that order. */
-export interface ScopeRecord {
-  reached: Set<string>;
-  ended: Set<string>;
+/** What the journal holds of one piece of code: the flow's function, or the code of one call. */
+interface ScopeRecord {
+  events: ScopeEvent[];
+  /** Failures after which the code took no step, and which a retry therefore undoes. */
+  lastFailures: string[];
 }
 
 /** A run's journal, folded into where each step stands. */
 export class Records {
   readonly entries: Entry[] = [];
-  input?: Json;
+  readonly patches = new Map<string, boolean>();
+  start: RunInput = {};
+  /** What the flow last threw, until it is retried. */
+  failure?: { key: string; cause: string };
   readonly #steps = new Map<string, StepRecord>();
   readonly #scopes = new Map<string, ScopeRecord>();
   readonly #notes = new Map<string, number>();
-  readonly #outerSteps = new Set<string>();
-  /** Failures that the flow's code has not built on, which a retry may therefore undo. */
-  #lastFailures: string[] = [];
+  readonly #returned = new Set<string>();
 
   constructor(entries: readonly Entry[]) {
     for (const entry of entries) this.apply(entry);
@@ -39,10 +34,9 @@ export class Records {
     return this.#steps.get(key);
   }
 
-  scope(key: string): ScopeRecord {
-    const scope = this.#scopes.get(key) ?? { reached: new Set(), ended: new Set() };
-    this.#scopes.set(key, scope);
-    return scope;
+  /** The events of the code of the call at `key`; with an empty key, those of the flow's function. */
+  eventsOf(key: string): readonly ScopeEvent[] {
+    return this.#scopes.get(key)?.events ?? [];
   }
 
   noteCount(key: string): number {
@@ -51,84 +45,101 @@ export class Records {
 
   apply(entry: Entry): void {
     this.entries.push(entry);
-    if (entry.type === 'input') this.input = entry.input;
-    else if (entry.type === 'retried') this.#reopenFailures();
-    else if (entry.type === 'noted') this.#notes.set(entry.key, this.noteCount(entry.key) + 1);
-    else if (entry.type === 'reached') this.#reach(entry.key);
-    else if (entry.type === 'ended') this.#end(entry.key, entry.result);
-    else advanceCall(this.#steps.get(entry.key) as StepRecord, entry);
+    const { key } = entry;
+    switch (entry.type) {
+      case 'input':
+        this.start = entry;
+        break;
+      case 'failed':
+        this.failure = entry;
+        break;
+      case 'retried':
+        this.#retry();
+        break;
+      case 'patched':
+        this.patches.set(entry.name, entry.value);
+        break;
+      case 'noted':
+        this.#notes.set(key, this.noteCount(key) + 1);
+        break;
+      case 'reached':
+        this.#reach(key, entry);
+        break;
+      case 'streamed':
+        for (const chunk of entry.chunks)
+          this.#add({ type: 'chunk', key, index: this.#step(key).chunks.push(chunk) - 1 });
+        break;
+      case 'reopened':
+        this.#reopen(key, { keptChunks: entry.chunks, isDeep: this.#step(key).mayReopen });
+        break;
+      case 'ended':
+        this.#end(key, entry.result);
+        break;
+      case 'returned':
+        // It returns a second time if a retry made it go on.
+        if (this.#returned.has(key)) this.#forget(key, ({ type }) => type === 'returned');
+        this.#returned.add(key);
+        this.#add({ type: 'returned', key });
+        break;
+      default:
+        advanceCall(this.#step(key), entry);
+    }
   }
 
-  #reach(key: string): void {
-    this.#steps.set(key, { state: {} });
-    this.scope(scopeOf(key)).reached.add(key);
-    if (scopeOf(key) !== '' || this.#outerSteps.has(outerStepOf(key))) return;
-    this.#outerSteps.add(outerStepOf(key));
-    this.#lastFailures = [];
+  #reach(key: string, { input, prompt }: Pick<StepRecord, 'input' | 'prompt'>): void {
+    const outer = outerStepOf(key);
+    if (outer === key) this.#scope(scopeOf(key)).lastFailures = [];
+    // Format 1 has no entry for a `generate`, so its first step stands for it.
+    else if (!this.#steps.has(outer)) this.#reach(outer, {});
+    this.#steps.set(key, { key, input, prompt, state: {}, chunks: [] });
+    this.#add({ type: 'reached', key });
   }
 
   #end(key: string, result: StepResult): void {
-    (this.#steps.get(key) as StepRecord).result = result;
-    this.scope(scopeOf(key)).ended.add(key);
-    const isThrownAtFlow = result.error ?? (result.outcome?.thrown && outerStepOf(key) === key);
-    if (isThrownAtFlow && scopeOf(key) === '') this.#lastFailures.push(key);
+    this.#step(key).result = result;
+    this.#add({ type: 'ended', key });
+    const isThrownAtCode = result.error ?? (result.outcome?.thrown && outerStepOf(key) === key);
+    if (isThrownAtCode) this.#scope(scopeOf(key)).lastFailures.push(key);
+  }
+
+  #retry(): void {
+    // Format 1 recorded no failure and left a call's own steps alone. Its journals are read as they were written.
+    const isDeep = this.failure !== undefined;
+    for (const key of this.#scope('').lastFailures.splice(0)) this.#reopen(key, { isDeep });
+    const thrown = this.#steps.get(this.failure?.key ?? '');
+    if (thrown?.result) thrown.mayReopen = true;
+    this.failure = undefined;
   }
 
   /** A call that threw is left as started without a result, so it reruns only as such a call may. */
-  #reopenFailures(): void {
-    for (const key of this.#lastFailures.splice(0)) {
-      Object.assign(this.#steps.get(key) as StepRecord, { result: undefined, late: undefined });
-      this.scope('').ended.delete(key);
-    }
+  #reopen(key: string, { keptChunks = Number.POSITIVE_INFINITY, isDeep = false }): void {
+    const record = this.#step(key);
+    // What made the call throw must be tried again with it.
+    if (isDeep) for (const inner of this.#scope(key).lastFailures.splice(0)) this.#reopen(inner, { isDeep });
+    Object.assign(record, { result: undefined, late: undefined, mayReopen: false });
+    record.chunks = record.chunks.slice(0, keptChunks);
+    this.#forget(
+      key,
+      (event) => event.type === 'ended' || (event.type === 'chunk' && event.index >= keptChunks),
+    );
   }
-}
 
-function advanceCall(
-  record: StepRecord,
-  entry: Extract<Entry, { type: 'started' | 'parked' | 'asked' | 'answered' | 'late' }>,
-): void {
-  const { state, asked } = record;
-  switch (entry.type) {
-    case 'started':
-      record.state = { ...state, started: true, unconfirmed: { idempotent: entry.idempotent } };
-      record.wasSuspended = false;
-      return;
-    case 'parked':
-      record.state = { ...state, unconfirmed: undefined };
-      record.wasSuspended = true;
-      return;
-    case 'asked': {
-      const { question } = entry;
-      // Answering a question for input must not approve a tool that has changed since it was cleared.
-      const fingerprint = question.kind === 'input' && asked ? asked.fingerprint : entry.fingerprint;
-      const unconfirmed = question.fromTool ? undefined : state.unconfirmed;
-      record.asked = { question, fingerprint, answered: false };
-      record.state = { ...state, unconfirmed, editedInput: question.editedInput, given: undefined };
-      return;
-    }
-    case 'answered':
-      if (!asked) return;
-      record.asked = { ...asked, answered: true };
-      record.state = withAnswer(state, asked, entry.answer);
-      return;
-    case 'late':
-      record.late = entry.outcome;
+  #add(event: ScopeEvent): void {
+    this.#scope(scopeOf(event.key)).events.push(event);
   }
-}
 
-function withAnswer(
-  state: CallState,
-  asked: NonNullable<StepRecord['asked']>,
-  answer: RecordedAnswer,
-): CallState {
-  const { question, fingerprint } = asked;
-  if (answer.type === 'deny') return { ...state, denied: { reason: answer.reason } };
-  if (answer.type === 'output') return { ...state, given: { output: answer.output, interrupt: question } };
-  return {
-    ...state,
-    cleared: { fingerprint },
-    unconfirmed: state.unconfirmed && { ...state.unconfirmed, rerunApproved: true },
-    editedInput: answer.input ?? state.editedInput,
-    resumed: question.kind === 'input' ? (answer.metadata ?? true) : state.resumed,
-  };
+  #forget(key: string, isStale: (event: ScopeEvent) => boolean): void {
+    const scope = this.#scope(scopeOf(key));
+    scope.events = scope.events.filter((event) => event.key !== key || !isStale(event));
+  }
+
+  #step(key: string): StepRecord {
+    return this.#steps.get(key) as StepRecord;
+  }
+
+  #scope(key: string): ScopeRecord {
+    const scope = this.#scopes.get(key) ?? { events: [], lastFailures: [] };
+    this.#scopes.set(key, scope);
+    return scope;
+  }
 }

@@ -1,7 +1,7 @@
 import type { Json } from '../../common/json.js';
 import { addUsage, NO_USAGE, type Usage } from '../../messages/usage.js';
 import type { RunError } from '../../protocol/index.js';
-import type { Entry } from '../format/journal.js';
+import type { Entry, RunInput } from '../format/journal.js';
 import type { RecordedAnswer } from '../format/results.js';
 import type { Caller, OpenInterrupt, Run } from '../format/thread.js';
 import { append, emptyLog } from './log.js';
@@ -25,8 +25,9 @@ export type Stop =
   /** `hadFullTime` tells a worker that could not advance from one that never had the chance. */
   | { type: 'out-of-time'; hadFullTime: boolean };
 
-export function newRun(id: string, input: Json | undefined, caller: Caller, claim: Claim, now: number): Run {
-  const journal = append(emptyLog<Entry>(), [{ type: 'input', key: '', at: now, input }]);
+export function newRun(id: string, start: RunInput, caller: Caller, claim: Claim, now: number): Run {
+  const { input } = start;
+  const journal = append(emptyLog<Entry>(), [{ type: 'input', key: '', at: now, ...start }]);
   return {
     id,
     status: 'running',
@@ -70,9 +71,14 @@ export function claimRun(run: Run, claim: Claim): Run {
   return { ...closeInterrupts(run), status: 'running', error: undefined, lease, takeovers: 0 };
 }
 
+/** Whether the next takeover would fail the run. */
+export function isLastTry(run: Run): boolean {
+  return run.takeovers >= MAX_TAKEOVERS;
+}
+
 /** Claims a run that was abandoned or handed off, or fails it if that has led nowhere too often. */
 export function takeOver(run: Run, claim: Claim): Run {
-  if (run.takeovers < MAX_TAKEOVERS) return { ...claimRun(run, claim), takeovers: run.takeovers + 1 };
+  if (!isLastTry(run)) return { ...claimRun(run, claim), takeovers: run.takeovers + 1 };
   const message = `The run was taken over ${MAX_TAKEOVERS} times without finishing a step. One may crash the function, or outlast it.`;
   const error: RunError = { status: 'ABORTED', reason: 'no-progress', message, retryable: false };
   return stop(run, { type: 'failed', error });

@@ -7,7 +7,8 @@ import {
 import { denied, notRun, type Outcome, toResponsePart, unconfirmed } from '../../steps/outcome.js';
 import { parentOf } from '../format/step-key.js';
 import type { StoredMessage } from '../format/thread.js';
-import type { Records, StepRecord } from './records.js';
+import type { Records } from './records.js';
+import type { StepRecord } from './step-record.js';
 
 /**
  * What a run adds to its thread's history, read from the journal alone, so that it is right whatever

@@ -44,7 +44,11 @@ export class LeaseHolder {
   }
 
   add(entry: Entry): void {
-    this.#queued.push(entry);
+    const last = this.#queued.at(-1);
+    // A stream has many small chunks, which would each cost more in entry than in text.
+    if (entry.type === 'streamed' && last?.type === 'streamed' && last.key === entry.key)
+      last.chunks.push(...entry.chunks);
+    else this.#queued.push(entry);
   }
 
   spend(usage: Usage): void {

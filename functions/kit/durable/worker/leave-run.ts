@@ -43,7 +43,8 @@ export function leaveRun(
   }
 }
 
-function toRunError(error: unknown): RunError {
+/** What a client is told of an error that left the flow. */
+export function toRunError(error: unknown): RunError {
   if (error instanceof RekindleError) {
     const { status, reason, message, retryable, retryAfterSeconds } = error;
     return withoutUndefined({ status, reason, message, retryable, retryAfterSeconds });

@@ -6,7 +6,7 @@ import type { Thread } from '../format/thread.js';
 import { Pass } from '../replay/pass.js';
 import type { RunHost } from '../replay/run-host.js';
 import { runPass } from '../replay/run-pass.js';
-import { record } from '../state/run.js';
+import { isLastTry, record } from '../state/run.js';
 import { withRun } from '../state/thread.js';
 import { openHistory } from '../storage/history.js';
 import type { Snapshot } from '../storage/repository.js';
@@ -86,7 +86,10 @@ function hostOf(worker: Worker, lease: LeaseHolder, meter: TokenMeter, history: 
   const { id: threadId, run } = lease.snapshot.thread;
   const { clock, limits } = worker.settings;
   return {
+    threadId,
+    strict: worker.settings.strict,
     runId: run.id,
+    isLastTry: isLastTry(run),
     clock,
     time: worker.time,
     maxResultBytes: limits.maxResultBytes,

@@ -1,0 +1,162 @@
+import { failedPrecondition } from '../../common/errors.js';
+import { digest } from '../../common/ids.js';
+import { copyAsJson, type Json } from '../../common/json.js';
+import { toJson } from '../../common/to-json.js';
+import type { Call } from '../../steps/call.js';
+import type { Outcome } from '../../steps/outcome.js';
+import {
+  asStep,
+  type Group,
+  type GroupName,
+  type SettledCall,
+  type StepRunner,
+  type TextListener,
+} from '../../steps/step-runner.js';
+import { keysUnder } from '../format/step-key.js';
+import { isBoundToInput, type StepRecord } from '../state/step-record.js';
+import { liveCall } from './live-call.js';
+import { settleModelCall } from './live-model-call.js';
+import type { OpenStep } from './open-step.js';
+import type { ReplayScope } from './replay-scope.js';
+
+/** The step runner of a durable run. The steps that it is given belong to `scope`, and are open under `parent`. */
+export function runnerOf(scope: ReplayScope, parent: OpenStep): StepRunner {
+  const { pass, sequencer } = scope;
+  const { host, records } = pass;
+  return {
+    run: { threadId: host.threadId, runId: host.runId },
+    isReplaying: () => !sequencer.isCaughtUp,
+    group: (name, body) => runGroup(scope, parent, name, body),
+
+    async call(call) {
+      const { kind, name, input } = call;
+      const { step, isChanged } = await scope.open(parent, { kind, name, input });
+      return settleCall(scope, step, call, isChanged);
+    },
+
+    track(work) {
+      // It may fail before anything awaits it.
+      work.catch(() => {});
+      return asStep(scope.steps, () => scope.returnInOrder(scope.openRead(parent), () => work));
+    },
+
+    async value(name, compute) {
+      const { step } = await scope.open(parent, { kind: 'value', name });
+      const run = async (): Promise<void> => {
+        const isRecorded = await scope.conclude(
+          step.key,
+          { outcome: { output: compute(host.clock) } },
+          { commit: false },
+        );
+        if (!isRecorded) await pass.suspend(step, { type: 'lease-lost' });
+      };
+      return (await scope.settle(step, {}, { run })).outcome?.output as number;
+    },
+
+    patched(name) {
+      const value = records.patches.get(name) ?? !sequencer.hasUnreached;
+      if (!records.patches.has(name)) pass.record({ type: 'patched', key: '', name, value });
+      return value;
+    },
+
+    claimThread() {
+      if (pass.claimThread()) return host.history;
+      const message =
+        'A run has one unnamed chat, which continues the thread. Give this one a name: ai.chat({name}).';
+      throw failedPrecondition('second-thread-chat', message);
+    },
+  };
+}
+
+async function runGroup<T>(
+  scope: ReplayScope,
+  parent: OpenStep,
+  { kind, name, content, system }: GroupName,
+  body: (group: Group) => Promise<T>,
+): Promise<T> {
+  const { pass, sequencer } = scope;
+  const prompt = { messages: digestOf(content), system: digestOf(system) };
+  const { step } = await scope.open(parent, { kind, name, prompt });
+  const { key } = step;
+  const recorded = pass.records.step(key);
+  // Code that has diverged from the journal adds nothing to it.
+  const recordLater = (record: () => void): void => void sequencer.playback.finished.then(record);
+  let isOpen = true;
+  if (!recorded) recordLater(() => isOpen && pass.record({ type: 'reached', key, prompt }));
+
+  const nextKey = keysUnder(key);
+  let notes = 0;
+  const group: Group = {
+    steps: runnerOf(scope, step),
+    refs: pass.refs,
+    model: (request, toStream) =>
+      settleModelCall(scope, step.begin({ key: nextKey('model', '') }), request, toStream),
+    call: (call) => settleCall(scope, step.begin({ key: nextKey(call.kind, call.name) }), call, false),
+    listen: () => textListener(scope),
+    note(messages) {
+      if (notes++ < pass.records.noteCount(key)) return;
+      const copy = copyAsJson(messages);
+      recordLater(() => pass.record({ type: 'noted', key, messages: copy }));
+    },
+  };
+  // Format 1 did not order a group's return, and its later steps were recorded on that footing.
+  const isOrdered = !recorded || recorded.prompt !== undefined;
+  return scope
+    .returnInOrder(step, () => body(group), { isOrdered })
+    .finally(() => {
+      isOpen = false;
+    });
+}
+
+async function settleCall(
+  scope: ReplayScope,
+  step: OpenStep,
+  call: Call,
+  isChanged: boolean,
+): Promise<SettledCall> {
+  const { pass } = scope;
+  const { key } = step;
+  function run(record: StepRecord): Promise<void> {
+    if (isChanged && !isBoundToInput(record)) pass.record({ type: 'revised', key, input: call.input });
+    return liveCall(scope, step, isChanged ? { ...call, input: record.input as Json } : call);
+  }
+  const reached = call.ref === undefined ? { input: call.input } : { ref: call.ref };
+  const { replayed, ...result } = await scope.settle(step, reached, { run });
+  if (result.question)
+    return {
+      type: 'interrupted',
+      interrupt: result.question,
+      idempotencyKey: result.idempotencyKey,
+      replayed,
+    };
+  const outcome = result.outcome as Outcome;
+  if (outcome.error && outcome.thrown && step.isDirect)
+    outcome.original = { value: pass.errorOf(key, outcome.error) };
+  return { type: 'ended', outcome, replayed };
+}
+
+function digestOf(content: unknown): string {
+  try {
+    return digest(toJson(content, 'A prompt', Number.POSITIVE_INFINITY));
+  } catch {
+    // Too deep to be read: it is then known by its position.
+    return '';
+  }
+}
+
+/** A sub-agent talks to its caller, not to the user. */
+function textListener({ pass, isFlow }: ReplayScope): TextListener | undefined {
+  const { send } = pass.host;
+  if (!send || !isFlow) return undefined;
+  let length = 0;
+  return {
+    send(text) {
+      length += text.length;
+      if (text) send({ type: 'text', text });
+    },
+    reset() {
+      if (length > 0) send({ type: 'reset', length });
+      length = 0;
+    },
+  };
+}

@@ -1,0 +1,230 @@
+import type { RekindleError } from '../../common/errors.js';
+import { digest } from '../../common/ids.js';
+import type { Json } from '../../common/json.js';
+import type { PromptDigests } from '../format/journal.js';
+import { parseKey, type StepKind } from '../format/step-key.js';
+import { isBoundToInput, type StepRecord } from '../state/step-record.js';
+import {
+  argumentsChanged,
+  cannotTellApart,
+  changedField,
+  resultWentElsewhere,
+  warnOfChange,
+} from './flow-changed.js';
+
+/** A step as the code asks for it. */
+export interface StepIdentity {
+  kind: StepKind;
+  name: string;
+  input?: Json;
+  prompt?: PromptDigests;
+}
+
+/** `isChanged` if the record at `key` was made with other content. */
+export interface Match {
+  key: string;
+  isChanged: boolean;
+}
+
+interface Described extends Pick<StepIdentity, 'input' | 'prompt'> {
+  position: number;
+  /** Undefined if it is known by its position alone. */
+  digest: string | undefined;
+}
+type Recorded = Described & { record: StepRecord };
+type Arrival = Described & { resolve(match: Match): void };
+
+/**
+ * Decides which record belongs to which step, among the steps of one parent, kind and name. A step that
+ * got another's record would get its result too, and the other would run a second time. So content
+ * decides first, position only where no content matches, and a case that looks like a swap fails the run.
+ */
+export class Matcher {
+  readonly #unclaimed = new Map<string, Recorded>();
+  readonly #waiting = new Set<Arrival>();
+  readonly #positions = new Set<number>();
+  /** By digest: the records whose result went to a call with other arguments. */
+  readonly #givenAway = new Map<string | undefined, { key: string; taker: string }>();
+  /** Whether a record was claimed by a step in another position. */
+  #hasMoved = false;
+  #arrivals = 0;
+  #isFinal = false;
+
+  constructor(
+    private readonly label: string,
+    private readonly options: { strict: boolean; fail(error: RekindleError): void },
+  ) {}
+
+  /** Whether there are more records than steps have come for. */
+  get hasUnreached(): boolean {
+    return this.#unclaimed.size > this.#waiting.size;
+  }
+
+  /** The key of a step that has come and has no record yet. */
+  get unmatchedKey(): string | undefined {
+    const [arrival] = this.#unmatched();
+    return arrival && this.#keyAt(arrival.position);
+  }
+
+  addRecord(record: StepRecord): void {
+    const { position } = parseKey(record.key);
+    this.#positions.add(position);
+    this.#unclaimed.set(record.key, { ...describe(record, position), record });
+  }
+
+  /** Resolves once the step has a record, or is known to be new. Never, if it is a mix-up. */
+  arrive(step: StepIdentity): Promise<Match> {
+    const position = this.#arrivals++;
+    const hasRecords = this.#unclaimed.size + this.#givenAway.size > 0;
+    if (!hasRecords) return Promise.resolve(this.#newAt(position));
+    return new Promise((resolve) => {
+      const arrival = { ...describe(step, position), resolve };
+      const taken = this.#givenAway.get(arrival.digest);
+      if (taken && !this.#ownRecord(arrival))
+        return this.options.fail(resultWentElsewhere(this.#keyAt(position), taken.key, taken.taker));
+      this.#waiting.add(arrival);
+      this.#settle([arrival]);
+    });
+  }
+
+  /** Gives the record at `key` to the step that asks for the same. True once it is claimed. */
+  matchByContent(key: string): boolean {
+    const recorded = this.#unclaimed.get(key);
+    if (!recorded) return true;
+    const arrival = find(
+      this.#waiting,
+      (each) => isSame(recorded, each) && !this.#fitsBetter(each, recorded),
+    );
+    if (arrival) this.#assign(recorded, arrival, false);
+    return arrival !== undefined;
+  }
+
+  /** Whether no other step could have a better claim to the record at `key`, or none that matters. */
+  isObvious(key: string): boolean {
+    const { prompt, input } = this.#unclaimed.get(key) ?? {};
+    return prompt ? this.#unclaimed.size === 1 : hasNoContent(key, input);
+  }
+
+  /**
+   * Gives the record at `key` to the first step that matches none. With `orAnyPrompt`, a `generate` that
+   * matches a later record will do: prompts may differ on a replay, and so may happen to equal another.
+   */
+  matchByPosition(key: string, { orAnyPrompt = false } = {}): boolean {
+    const recorded = this.#unclaimed.get(key);
+    const unmatched = this.#unmatched();
+    const arrival = unmatched[0] ?? (orAnyPrompt ? find(this.#waiting, ({ prompt }) => !!prompt) : undefined);
+    if (!recorded || !arrival || recorded.digest === undefined) return false;
+    const moved = this.#hasMoved || find(this.#waiting, (each) => this.#isMoved(each));
+    if (unmatched.length > 1 && moved) {
+      this.options.fail(cannotTellApart(unmatched.map(({ position }) => this.#keyAt(position))));
+      return false;
+    }
+    return this.#pair(recorded, arrival);
+  }
+
+  /** The replay is over: a step no longer waits for a record's turn. */
+  finish(): void {
+    this.#isFinal = true;
+    this.#settle([...this.#waiting]);
+  }
+
+  #settle(arrivals: Arrival[]): void {
+    for (const arrival of arrivals) {
+      if (!this.#waiting.has(arrival)) continue;
+      const candidate = find(
+        this.#unclaimed.values(),
+        (each) => each.digest !== undefined || isSame(each, arrival),
+      );
+      const own = this.#isFinal && this.#ownRecord(arrival);
+      if (own) this.#assign(own, arrival, false);
+      else if (candidate && this.#isFinal) this.#pair(candidate, arrival);
+      else if (!candidate) {
+        this.#waiting.delete(arrival);
+        arrival.resolve(this.#newAt(arrival.position));
+      }
+    }
+  }
+
+  #pair(recorded: Recorded, arrival: Arrival): boolean {
+    const { record } = recorded;
+    const isChanged = !hasNoContent(record.key, record.input);
+    if (isChanged && !record.prompt) {
+      if (this.options.strict) {
+        this.options.fail(argumentsChanged(record.key, changedField(record.input, arrival.input)));
+        return false;
+      }
+      if (isBoundToInput(record))
+        this.#givenAway.set(recorded.digest, { key: record.key, taker: this.#keyAt(arrival.position) });
+    }
+    if (isChanged)
+      warnOfChange(record.key, record.prompt ? 'prompt' : changedField(record.input, arrival.input));
+    this.#assign(recorded, arrival, isChanged);
+    return true;
+  }
+
+  #assign({ record, position }: Recorded, arrival: Arrival, isChanged: boolean): void {
+    if (!isChanged && position !== arrival.position) this.#hasMoved = true;
+    this.#unclaimed.delete(record.key);
+    this.#waiting.delete(arrival);
+    arrival.resolve({ key: record.key, isChanged });
+    if (this.#unclaimed.size === 0) this.#settle([...this.#waiting]);
+  }
+
+  #ownRecord(arrival: Arrival): Recorded | undefined {
+    return find(this.#unclaimed.values(), (each) => isSame(each, arrival));
+  }
+
+  #unmatched(): Arrival[] {
+    return [...this.#waiting].filter((arrival) => !this.#ownRecord(arrival));
+  }
+
+  #isMoved(arrival: Arrival): boolean {
+    return (this.#ownRecord(arrival)?.position ?? arrival.position) !== arrival.position;
+  }
+
+  /** Among equal messages, `system` breaks the tie. */
+  #fitsBetter(arrival: Arrival, recorded: Recorded): boolean {
+    const system = arrival.prompt?.system;
+    if (!recorded.prompt || recorded.prompt.system === system) return false;
+    return !!find(
+      this.#unclaimed.values(),
+      (each) => isSame(each, arrival) && each.prompt?.system === system,
+    );
+  }
+
+  #newAt(wanted: number): Match {
+    let position = wanted;
+    while (this.#positions.has(position)) position++;
+    this.#positions.add(position);
+    return { key: this.#keyAt(position), isChanged: false };
+  }
+
+  #keyAt(position: number): string {
+    return `${this.label}#${position}`;
+  }
+}
+
+function describe({ input, prompt }: Pick<StepIdentity, 'input' | 'prompt'>, position: number): Described {
+  return {
+    input,
+    prompt,
+    position,
+    digest: prompt?.messages ?? (input === undefined ? undefined : digest(input)),
+  };
+}
+
+function isSame(recorded: Recorded, arrival: Arrival): boolean {
+  return recorded.digest === undefined
+    ? recorded.position === arrival.position
+    : recorded.digest === arrival.digest;
+}
+
+/** An `ai.run` that was recorded with no input may be given one by a deploy, which changes nothing. */
+function hasNoContent(key: string, input: Json | undefined): boolean {
+  return input === null && parseKey(key).kind === 'run';
+}
+
+function find<T>(items: Iterable<T>, test: (item: T) => boolean): T | undefined {
+  for (const item of items) if (test(item)) return item;
+  return undefined;
+}

@@ -1,0 +1,206 @@
+import type { Clock } from '../../common/clock.js';
+import { type Deferred, deferred, never } from '../../common/promises.js';
+import { outerStepOf, parseKey } from '../format/step-key.js';
+import type { Records, ScopeEvent } from '../state/records.js';
+import type { Matcher } from './matcher.js';
+
+/** What playback needs of the code that it serves. */
+export interface PlaybackOptions {
+  clock: Clock;
+  records: Records;
+  /** How long the code may keep a recorded step waiting. */
+  patienceMs: number;
+  matcherOf(key: string): Matcher;
+  /** Whether the kit is at work on one of the code's steps, as on a read or an import. */
+  isBusy(): boolean;
+  hasOpenSteps(): boolean;
+  /** Tells that the step at `key` is being given something. */
+  onDeliver(event: ScopeEvent): void;
+  /** The code is not coming to the step at `key`. True to pass that step over, and false to stop for good. */
+  onMissing(key: string): boolean;
+}
+
+/**
+ * Plays one piece of code its recorded events, in their order and one per tick. Between two of them the
+ * code runs until it waits again, so its branches come to their steps in the same order on every pass,
+ * however long a read or an import takes this time.
+ *
+ * When the code does not come to the next event, it may be waiting for something that the journal does
+ * not order. `#unblock` lets such things through, the most harmless first.
+ */
+export class Playback {
+  readonly finished: Promise<void>;
+  isFinished: boolean;
+  /** For each step with a recorded end or return: opens at its turn, with false if that is not coming. */
+  readonly #turns = new Map<string, Deferred<boolean>>();
+  /** Steps within a `generate` that have been reached, and groups and reads that are ready to return. */
+  readonly #ready = new Set<string>();
+  readonly #passedOver = new Set<string>();
+  /** Events of attempts that are to be made again. They are played only if later steps depend on them. */
+  readonly #optional: ScopeEvent[] = [];
+  /** Groups and reads that wait to return. */
+  readonly #returning = new Set<string>();
+  readonly #recordedReturns = new Set<string>();
+  #onChange?: () => void;
+  #hasStalled = false;
+  #isStopped = false;
+  #patienceMs: number;
+
+  constructor(
+    events: readonly ScopeEvent[],
+    private readonly options: PlaybackOptions,
+  ) {
+    this.#patienceMs = options.patienceMs;
+    for (const { type, key } of events) {
+      if (type === 'ended' || type === 'returned') this.#turns.set(key, deferred());
+      if (type === 'returned') this.#recordedReturns.add(key);
+    }
+    this.isFinished = events.length === 0;
+    this.finished = this.isFinished ? Promise.resolve() : this.#play([...events]);
+  }
+
+  /** Resolves with true when the step may have its recorded result, and with false when it is to go live. */
+  turnOf(key: string): Promise<boolean> {
+    this.#ready.add(key);
+    this.notify();
+    return this.#turns.get(key)?.promise ?? this.finished.then(() => false);
+  }
+
+  /** The same for a group or a read that has its value. */
+  async turnToReturn(key: string): Promise<boolean> {
+    if (!this.#turns.has(key) && !this.isFinished) this.#turns.set(key, deferred());
+    this.#returning.add(key);
+    const isPlayed = await this.turnOf(key);
+    this.#returning.delete(key);
+    return isPlayed;
+  }
+
+  isReturnRecorded(key: string): boolean {
+    return this.#recordedReturns.has(key);
+  }
+
+  /** The code has done something. */
+  notify(): void {
+    this.#onChange?.();
+  }
+
+  /** The code has returned, so no branch is waited for any more. */
+  losePatience(): void {
+    this.#patienceMs = 0;
+    this.notify();
+  }
+
+  stop(): void {
+    this.#isStopped = true;
+    this.notify();
+  }
+
+  async #play(events: ScopeEvent[]): Promise<void> {
+    for (const event of events) {
+      if (this.#isOptional(event)) this.#optional.push(event);
+      else if (this.#passedOver.has(outerStepOf(event.key))) this.#openTurn(event);
+      else if ((await this.#untilReady(event)) && event.type !== 'reached') await this.#deliver(event);
+    }
+    await this.options.clock.tick();
+    this.isFinished = true;
+    for (const key of this.#returning) this.#turns.get(key)?.resolve(false);
+    for (const turn of this.#turns.values()) turn.resolve(false);
+  }
+
+  #isOptional({ type, key }: ScopeEvent): boolean {
+    const { result, mayReopen = false } = this.options.records.step(key) ?? {};
+    return type === 'chunk' ? mayReopen || !result : type === 'ended' && mayReopen;
+  }
+
+  #isReady({ type, key }: ScopeEvent): boolean {
+    if (type === 'reached' && outerStepOf(key) === key)
+      return this.options.matcherOf(key).matchByContent(key);
+    return type === 'ended' || this.#ready.has(key);
+  }
+
+  async #deliver(event: ScopeEvent): Promise<void> {
+    await this.options.clock.tick();
+    this.options.onDeliver(event);
+    this.#openTurn(event);
+  }
+
+  #openTurn({ type, key }: ScopeEvent): void {
+    if (type === 'ended' || type === 'returned') this.#turns.get(key)?.resolve(true);
+  }
+
+  /** False if the event is to be left out. */
+  async #untilReady(event: ScopeEvent): Promise<boolean> {
+    while (!this.#isReady(event)) {
+      if (this.#isStopped) return never();
+      if (await this.#changesWithin(0)) continue;
+      if (this.#isOnItsWay) await this.#changesWithin(Number.POSITIVE_INFINITY);
+      else if (event.type === 'returned') return this.#skipReturn(event.key);
+      else if (await this.#unblock(event)) continue;
+      else return this.#passOver(event.key);
+    }
+    return true;
+  }
+
+  /** Code that has no step open, and has not returned, is busy with something of its own. */
+  get #isOnItsWay(): boolean {
+    return this.options.isBusy() || (!this.options.hasOpenSteps() && this.#patienceMs > 0);
+  }
+
+  /** Code may drop a read, and a `generate` that threw may now go on. If it does return, that is recorded anew. */
+  #skipReturn(key: string): false {
+    this.#turns.delete(key);
+    this.#recordedReturns.delete(key);
+    return false;
+  }
+
+  #passOver(key: string): false | Promise<never> {
+    if (this.#isStopped || !this.options.onMissing(key)) return never();
+    this.#passedOver.add(outerStepOf(key));
+    return false;
+  }
+
+  /** True if something has happened that may bring the code to `awaited`. */
+  async #unblock({ key }: ScopeEvent): Promise<boolean> {
+    const matcher = this.options.matcherOf(outerStepOf(key));
+    const pair = (orAnyPrompt: boolean): boolean => matcher.matchByPosition(key, { orAnyPrompt });
+    if (await this.#letReturn((each) => !this.#recordedReturns.has(each))) return true;
+    if ((this.#hasStalled || matcher.isObvious(key)) && pair(false)) return true;
+    if (await this.#playOptional('chunk')) return true;
+
+    // Another branch may be busy outside any step, and about to claim this record by its content.
+    if (this.#isStopped || (await this.#changesWithin(this.#patienceMs))) return true;
+    this.#hasStalled = true;
+    return (
+      (await this.#playOptional('ended')) || pair(false) || (await this.#letReturn(() => true)) || pair(true)
+    );
+  }
+
+  async #letReturn(isWanted: (key: string) => boolean): Promise<boolean> {
+    const [key] = [...this.#returning].filter(isWanted).sort(byPosition);
+    if (key !== undefined) await this.#deliver({ type: 'returned', key });
+    return key !== undefined;
+  }
+
+  async #playOptional(type: ScopeEvent['type']): Promise<boolean> {
+    const index = this.#optional.findIndex((event) => event.type === type);
+    if (index >= 0) await this.#deliver(this.#optional.splice(index, 1)[0] as ScopeEvent);
+    return index >= 0;
+  }
+
+  /** Whether the code does anything within `ms`; with 0, before it next waits. */
+  #changesWithin(ms: number): Promise<boolean> {
+    const { clock } = this.options;
+    return new Promise((resolve) => {
+      const stopTimer = ms > 0 && Number.isFinite(ms) ? clock.after(ms, () => resolve(false)) : undefined;
+      if (ms === 0) void clock.tick().then(() => resolve(false));
+      this.#onChange = () => {
+        stopTimer?.();
+        resolve(true);
+      };
+    });
+  }
+}
+
+function byPosition(a: string, b: string): number {
+  return parseKey(a).position - parseKey(b).position;
+}

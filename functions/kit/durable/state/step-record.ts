@@ -1,0 +1,81 @@
+import type { Json } from '../../common/json.js';
+import type { CallState } from '../../steps/call.js';
+import type { Entry, PromptDigests, RecordedChunk } from '../format/journal.js';
+import type { InterruptRequest, RecordedAnswer, RecordedOutcome, StepResult } from '../format/results.js';
+
+/** All that a journal says of one step. */
+export interface StepRecord {
+  readonly key: string;
+  /** A direct call's arguments. */
+  input?: Json;
+  /** Absent for a `generate` that format 1 stored, which is known by its position alone. */
+  prompt?: PromptDigests;
+  state: CallState;
+  asked?: { question: InterruptRequest; fingerprint: string; answered: boolean };
+  /** Its last attempt stopped at a step of its own, and not in the middle of anything. */
+  wasSuspended?: boolean;
+  chunks: RecordedChunk[];
+  late?: RecordedOutcome;
+  result?: StepResult;
+  /** A retry undoes this failure, unless the code turns out to need it to come to its later steps. */
+  mayReopen?: boolean;
+}
+
+type CallEntry = Extract<Entry, { type: 'revised' | 'started' | 'parked' | 'asked' | 'answered' | 'late' }>;
+
+/** Folds one entry into the record of its call. */
+export function advanceCall(record: StepRecord, entry: CallEntry): void {
+  const { state, asked } = record;
+  switch (entry.type) {
+    case 'revised':
+      record.input = entry.input;
+      record.state = { ...state, editedInput: undefined, isRevised: true };
+      return;
+    case 'started':
+      record.state = { ...state, started: true, unconfirmed: { idempotent: entry.idempotent } };
+      record.wasSuspended = false;
+      return;
+    case 'parked':
+      record.state = { ...state, unconfirmed: undefined };
+      record.wasSuspended = true;
+      return;
+    case 'asked': {
+      const { question } = entry;
+      // Answering a request for input must not approve a tool that has changed since it was cleared.
+      const fingerprint = question.kind === 'input' && asked ? asked.fingerprint : entry.fingerprint;
+      const unconfirmed = question.fromTool ? undefined : state.unconfirmed;
+      record.asked = { question, fingerprint, answered: false };
+      record.state = { ...state, unconfirmed, editedInput: question.editedInput, given: undefined };
+      return;
+    }
+    case 'answered':
+      if (!asked) return;
+      record.asked = { ...asked, answered: true };
+      record.state = withAnswer({ ...state, isRevised: undefined }, asked, entry.answer);
+      return;
+    case 'late':
+      record.late = entry.outcome;
+  }
+}
+
+/** Whether something has come of the call that belongs to the arguments that it was recorded with. */
+export function isBoundToInput({ result, state }: StepRecord): boolean {
+  return Boolean(result || state.started || state.denied || state.given);
+}
+
+function withAnswer(
+  state: CallState,
+  asked: NonNullable<StepRecord['asked']>,
+  answer: RecordedAnswer,
+): CallState {
+  const { question, fingerprint } = asked;
+  if (answer.type === 'deny') return { ...state, denied: { reason: answer.reason } };
+  if (answer.type === 'output') return { ...state, given: { output: answer.output, interrupt: question } };
+  return {
+    ...state,
+    cleared: { fingerprint },
+    unconfirmed: state.unconfirmed && { ...state.unconfirmed, rerunApproved: true },
+    editedInput: answer.input ?? state.editedInput,
+    resumed: question.kind === 'input' ? (answer.metadata ?? true) : state.resumed,
+  };
+}

@@ -1,0 +1,44 @@
+import type { RunError } from '../../protocol/index.js';
+import { Pass } from '../replay/pass.js';
+import type { RunHost } from '../replay/run-host.js';
+import { runPass } from '../replay/run-pass.js';
+import { isOver } from '../state/run.js';
+import { openHistory } from '../storage/history.js';
+import { readJournal } from '../storage/segments.js';
+import { toRunError } from './leave-run.js';
+import type { Worker } from './worker.js';
+
+/**
+ * Replays a thread's run against the code at hand, up to its first live step. No step runs, no model is
+ * called and nothing is stored, but code outside steps does run. Gives the error that a resume would end in.
+ */
+export async function dryRun(
+  worker: Worker,
+  threadId: string,
+): Promise<{ error?: RunError; cause?: string }> {
+  const { repository, settings, time } = worker;
+  const { thread } = await repository.read(threadId);
+  if (isOver(thread.run)) return {};
+  const refuse = async (): Promise<boolean> => false;
+  const host: RunHost = {
+    isDryRun: true,
+    threadId,
+    runId: thread.run.id,
+    clock: settings.clock,
+    time,
+    strict: settings.strict,
+    maxResultBytes: settings.limits.maxResultBytes,
+    history: await openHistory(repository, thread, settings.flow.historyTokens),
+    add: () => {},
+    commit: refuse,
+    commitBeforeEffect: refuse,
+    commitLate: async () => {},
+    beforeModelCall: async () => {},
+    spend: () => {},
+  };
+  const pass = new Pass(host, await readJournal(repository, thread));
+  const result = await runPass(settings.flow, pass, thread.run.caller);
+  return result.type === 'failed'
+    ? { error: toRunError(result.error), cause: pass.records.failure?.cause }
+    : {};
+}
