@@ -1,3 +1,4 @@
+import type { Firestore } from 'firebase/firestore';
 import type { Functions } from 'firebase/functions';
 import type {
   Answer,
@@ -11,7 +12,8 @@ import { chunkStream, type Streamed } from './chunk-stream.js';
 import { clientTools, type ToolHandlers } from './client-tools.js';
 import { type ConnectionOptions, connect, type Listeners } from './connection.js';
 import { followRun } from './follow-run.js';
-import type { RequestError } from './request-error.js';
+import { RequestError } from './request-error.js';
+import { type LiveThread, type WatchOptions, watch } from './watch.js';
 
 /** A flow, or what `onCallFlow` made of it. Only its type is used. */
 export interface TypedFlow {
@@ -29,6 +31,8 @@ export interface RunRef {
 export interface FlowClientOptions extends ConnectionOptions {
   /** Tools that run on this device, by name. What a handler returns answers its call. */
   tools?: ToolHandlers;
+  /** The database that `watch` listens to. Default: the app's default one. */
+  firestore?: Firestore;
 }
 
 export interface Approval {
@@ -45,12 +49,30 @@ export interface SendOptions extends Listeners {
   requestId?: string;
   /** Resolve as soon as the run is queued. Needs `onFlowTasks` on the server. */
   background?: boolean;
+  /** A run of `threadId` to take out of the conversation, with all later ones. `edit` and `regenerate` set it. */
+  replace?: string;
+}
+
+type ReplaceOptions = Omit<SendOptions, 'threadId' | 'replace'>;
+
+export interface GetOptions {
+  /** From an earlier reply: fetches the messages before its own. */
+  cursor?: string;
+  /** A message's id: fetches only those after it. The reply has `after` too if that could be done. */
+  after?: string;
+  /** Adds `runs`: the latest runs, each with its input and output. */
+  runs?: boolean;
+  signal?: AbortSignal;
 }
 
 /** Methods that advance a run resolve when it is done, failed or cancelled, or waits for a person. */
 export interface FlowClient<Input = unknown, Output = unknown> {
   send(input: Input, options?: SendOptions): Promise<Reply<Output>>;
   stream(input: Input, options?: Omit<SendOptions, 'onChunk'>): Streamed<Reply<Output>>;
+  /** Takes `run` and all later ones out of the conversation, and runs with `input`. Calls that ran stay done. */
+  edit(run: Required<RunRef>, input: Input, options?: ReplaceOptions): Promise<Reply<Output>>;
+  /** As `edit`, with the input that the run had. */
+  regenerate(run: Required<RunRef>, options?: ReplaceOptions): Promise<Reply<Output>>;
   approve(run: RunRef, interruptId: string, options?: Listeners & Approval): Promise<Reply<Output>>;
   deny(run: RunRef, interruptId: string, options?: Listeners & { reason?: string }): Promise<Reply<Output>>;
   /** Gives an `input` interrupt its result. */
@@ -59,13 +81,31 @@ export interface FlowClient<Input = unknown, Output = unknown> {
   resume(run: RunRef, options?: Listeners & { answers?: Answer[]; retry?: boolean }): Promise<Reply<Output>>;
   cancel(run: RunRef): Promise<Reply<Output>>;
   /** Where the run stands, with the thread's messages. Changes nothing. */
-  get(run: RunRef, options?: { cursor?: string; signal?: AbortSignal }): Promise<GetReply<Output>>;
+  get(run: RunRef, options?: GetOptions): Promise<GetReply<Output>>;
   list(options?: { status?: RunStatus; cursor?: string }): Promise<ListReply>;
+  rename(thread: { threadId: string }, title: string): Promise<{ threadId: string; title: string }>;
+  /**
+   * Calls `onChange` now and whenever the thread changes, with `undefined` if it has no live document.
+   * Returns what stops it. Needs `onCallFlow({live: true})`, and loads Firestore's SDK.
+   */
+  watch(
+    thread: { threadId: string },
+    onChange: (thread: LiveThread | undefined) => void,
+    options?: WatchOptions,
+  ): () => void;
+  /** The same for the user's 50 newest threads, over all live flows. */
+  watchAll(onChange: (threads: LiveThread[]) => void, options?: WatchOptions): () => void;
   /** Resolves once the thread is gone, also if it already was. */
   delete(thread: { threadId: string }): Promise<void>;
 }
 
-/** A client for the function called `name`. Give the type of its export to check input and output. */
+/**
+ * A client for the function called `name`. Give the type of its export to check input and output.
+ *
+ * @example
+ * const client = flowClient<typeof assistant>(getFunctions(), 'assistant');
+ * const { status, output, interrupts } = await client.send('Book a table for two');
+ */
 export function flowClient<F extends TypedFlow = TypedFlow>(
   functions: Functions,
   name: string,
@@ -76,10 +116,15 @@ export function flowClient<F extends TypedFlow = TypedFlow>(
   const answerOnDevice = clientTools(clientOptions);
 
   const send: Client['send'] = (input, options = {}) => {
-    const { threadId, requestId = newRequestId(), background } = options;
-    const request: RequestOf<'start'> = { op: 'start', input, threadId, requestId, background };
+    const { threadId, requestId = newRequestId(), background, replace } = options;
+    const request: RequestOf<'start'> = { op: 'start', input, threadId, requestId, background, replace };
     return followRun(connection, answerOnDevice, request, options);
   };
+  const edit: Client['edit'] = async ({ threadId, runId }, input, options) => {
+    if (!runId) throw new RequestError('invalid-argument', 'Give the runId of the run to replace.');
+    return send(input, { ...options, threadId, replace: runId });
+  };
+  const live = { functions, firestore: clientOptions.firestore };
   const resume: Client['resume'] = ({ threadId, runId }, options = {}) => {
     const { answers, retry } = options;
     return followRun(connection, answerOnDevice, { op: 'resume', threadId, runId, answers, retry }, options);
@@ -88,6 +133,8 @@ export function flowClient<F extends TypedFlow = TypedFlow>(
   return {
     send,
     resume,
+    edit,
+    regenerate: (run, options) => edit(run, undefined, options),
     stream: (input, options) => chunkStream((onChunk) => send(input, { ...options, onChunk })),
     approve: (run, id, { input, metadata, ...listeners } = {}) =>
       resume(run, { ...listeners, answers: [{ id, approve: true, input, metadata }] }),
@@ -96,9 +143,13 @@ export function flowClient<F extends TypedFlow = TypedFlow>(
     answer: (run, id, output, listeners) =>
       resume(run, { ...listeners, answers: [{ id, output: output ?? null }] }),
     cancel: ({ threadId, runId }) => connection(() => ({ op: 'cancel', threadId, runId })),
-    get: ({ threadId, runId }, { cursor, signal } = {}) =>
-      connection(() => ({ op: 'get', threadId, runId, cursor }), { signal }),
+    get: ({ threadId, runId }, { cursor, after, runs, signal } = {}) =>
+      connection(() => ({ op: 'get', threadId, runId, cursor, after, runs }), { signal }),
     list: ({ status, cursor } = {}) => connection(() => ({ op: 'list', status, cursor })),
+    rename: ({ threadId }, title) => connection(() => ({ op: 'rename', threadId, title })),
+    watch: ({ threadId }, onChange, options) =>
+      watch({ ...live, ...options, threadId, onChange: ([thread]) => onChange(thread) }),
+    watchAll: (onChange, options) => watch({ ...live, ...options, onChange }),
     async delete({ threadId }) {
       await connection(() => ({ op: 'delete', threadId })).catch((error: RequestError) => {
         // Without a reason, it is the function that was not found.

@@ -9,6 +9,7 @@ export type {
   Reason,
   Reply,
   RunStatus,
+  ThreadMessage,
 } from '../functions/kit/protocol/index.js';
 export type {
   ConnectionListing,
@@ -22,3 +23,4 @@ export { type FlowClient, type FlowClientOptions, flowClient, type SendOptions }
 export { connectInPopup, returnFromPopup } from './popup.js';
 export { RequestError } from './request-error.js';
 export { type ToolsClient, toolsClient } from './tools-client.js';
+export type { LiveThread } from './watch.js';

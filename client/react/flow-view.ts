@@ -1,17 +1,17 @@
 import type { FlowClient } from '../flow-client.js';
 import { RequestError } from '../request-error.js';
-import { joinChanges, onReturn } from './page-events.js';
+import { type FollowOptions, followThread } from './follow-thread.js';
 import { RunActions } from './run-actions.js';
-import { emptyThread, type ThreadState } from './thread-state.js';
+import { emptyThread, mayAdvance, type ThreadState } from './thread-state.js';
 import { ThreadStore } from './thread-store.js';
 import { View } from './view.js';
 
-export interface ViewOptions {
+export interface ViewOptions extends FollowOptions {
   flowKey: string;
   storageKey: string | false;
   /** The thread to show first. */
   threadId?: string;
-  refreshOnFocus?: boolean;
+  runs?: boolean;
 }
 
 /** What one component shows of a flow: the thread that is open, remembered across reloads. */
@@ -40,11 +40,7 @@ export class FlowView<Input, Output> extends View<ThreadState<Output>> {
     this.unmounted = unmounted;
     const { threadId } = this.state;
     this.openThread(threadId ?? this.withStorage((tab, key) => tab.getItem(key)), !threadId);
-    const { refreshOnFocus = true } = this.options;
-    return [
-      () => this.opened?.close(),
-      onReturn(() => refreshOnFocus && this.actions.store.sync({ advance: true })),
-    ];
+    return [() => this.opened?.close()];
   }
 
   private openThread(threadId: string | undefined, isRemembered = false): void {
@@ -53,22 +49,30 @@ export class FlowView<Input, Output> extends View<ThreadState<Output>> {
       const gone =
         state.error instanceof RequestError && state.error.code === 'not-found' && state.error.reason;
       // The thread was deleted meanwhile, or another user has signed in.
-      if (isRemembered && threadId && gone && !state.runId) this.openThread(undefined);
-      else this.remember(state);
+      if (isRemembered && threadId && gone && !state.runId) {
+        this.openThread(undefined);
+      } else {
+        follower.track(state.threadId);
+        this.remember(state);
+      }
     };
-    const { client, unmounted } = this;
-    const { announce, leave } = joinChanges(this.options.flowKey, (changed) => {
-      if (changed === store.state.threadId) store.sync();
+    const { client, unmounted, options } = this;
+    const follower = followThread(client, options, {
+      sync: (how) => store.sync(how),
+      mayAdvance: () => mayAdvance(store.state),
     });
-    const store = new ThreadStore({ client, unmounted, show, announce }, threadId);
+    const store = new ThreadStore(
+      { client, unmounted, show, runs: options.runs, announce: follower.announce },
+      threadId,
+    );
     this.opened = {
-      actions: new RunActions(client, store),
+      actions: new RunActions(store),
       close() {
         store.close();
-        leave();
+        follower.stop();
       },
     };
-    this.remember(store.state);
+    show(store.state);
     if (threadId) void store.refresh();
   }
 

@@ -1,6 +1,7 @@
-import type { Answer, Chunk, Message } from '../../functions/kit/protocol/index.js';
+import type { Answer, Chunk } from '../../functions/kit/protocol/index.js';
 import type { FlowClient } from '../flow-client.js';
 import { RequestError, toRequestError } from '../request-error.js';
+import { withInput, withRun } from './messages.js';
 import { emptyRun } from './thread-state.js';
 import type { Outcome, ThreadStore } from './thread-store.js';
 
@@ -11,12 +12,14 @@ export class RunActions<Input, Output> {
   /** A send whose fate is unknown. The same input again takes its id, so it cannot run twice. */
   private undelivered?: { json: string; requestId?: string };
 
-  constructor(
-    private readonly client: FlowClient<Input, Output>,
-    readonly store: ThreadStore<Input, Output>,
-  ) {}
+  private readonly client: FlowClient<Input, Output>;
 
-  async send(input: Input): Outcome<Output> {
+  constructor(readonly store: ThreadStore<Input, Output>) {
+    this.client = store.host.client;
+  }
+
+  /** With `replace`, it takes the place of that run and all later ones. */
+  async send(input: Input, replace?: string): Outcome<Output> {
     const { store } = this;
     if (this.starting || store.state.status === 'running') {
       store.change({ error: new RequestError('aborted', 'A run is working. Wait for it, or cancel it.') });
@@ -25,19 +28,24 @@ export class RunActions<Input, Output> {
     this.starting = {};
     return store.takeTurn(async (listeners) => {
       const before = store.state;
-      const sent: Message[] = typeof input === 'string' ? [{ role: 'user', content: [{ text: input }] }] : [];
       const onChunk = (chunk: Chunk): void => {
         listeners.onChunk?.(chunk);
-        if (chunk.type === 'run') this.started(chunk);
+        if (chunk.type !== 'run') return;
+        this.started(chunk);
+        if (store.host.runs) store.change({ runs: withRun(before.runs, chunk.runId, input, replace) });
       };
       let json = '';
       try {
-        json = JSON.stringify(input) ?? '';
+        json = JSON.stringify([input, replace]);
         const requestId = this.undelivered?.json === json ? this.undelivered.requestId : undefined;
         this.undelivered = undefined;
-        store.change({ ...emptyRun(), status: 'running', messages: [...before.messages, ...sent] });
+        store.change({
+          ...emptyRun(),
+          status: 'running',
+          messages: withInput(before.messages, input, replace),
+        });
         const { threadId } = before;
-        const reply = await this.client.send(input, { ...listeners, onChunk, threadId, requestId });
+        const reply = await this.client.send(input, { ...listeners, onChunk, threadId, requestId, replace });
         this.started(reply);
         return await store.showResult(reply);
       } catch (error) {
@@ -49,6 +57,12 @@ export class RunActions<Input, Output> {
         throw error;
       }
     });
+  }
+
+  async replace(runId: string | undefined, input?: Input): Outcome<Output> {
+    if (runId) return this.send(input as Input, runId);
+    this.store.change({ error: new RequestError('failed-precondition', 'There is no run to replace.') });
+    return undefined;
   }
 
   async answer(answer: Answer): Outcome<Output> {
@@ -105,6 +119,15 @@ export class RunActions<Input, Output> {
     try {
       await this.client.cancel({ threadId, runId });
       await store.takeTurn(() => store.showResult());
+    } catch (error) {
+      store.change({ error: toRequestError(error) });
+    }
+  }
+
+  async rename(title: string): Promise<void> {
+    const { store } = this;
+    try {
+      store.host.announce((await this.client.rename(store.run(), title)).threadId);
     } catch (error) {
       store.change({ error: toRequestError(error) });
     }

@@ -1,6 +1,8 @@
 import type { ListReply } from '../../functions/kit/protocol/index.js';
 import type { FlowClient } from '../flow-client.js';
 import { type RequestError, toRequestError } from '../request-error.js';
+import type { LiveThread } from '../watch.js';
+import type { FollowOptions } from './follow-thread.js';
 import { type ChangeChannel, joinChanges, onReturn } from './page-events.js';
 import { View } from './view.js';
 
@@ -21,10 +23,12 @@ export class ThreadListView extends View<ThreadListState> {
   private channel?: ChangeChannel;
   private lastRead: Promise<void> = Promise.resolve();
   private isStale = false;
+  /** The newest live documents, of every flow. Set only while they are being heard. */
+  private live?: Map<string, LiveThread>;
 
   constructor(
     private readonly client: FlowClient,
-    private readonly options: { flowKey: string; refreshOnFocus?: boolean },
+    private readonly options: FollowOptions & { flowKey: string },
   ) {
     super({ threads: [], loading: true });
   }
@@ -43,15 +47,48 @@ export class ThreadListView extends View<ThreadListState> {
     return this.refresh();
   }
 
+  rename(threadId: string, title: string): Promise<void> {
+    return this.changing(threadId, this.client.rename({ threadId }, title));
+  }
+
   delete(threadId: string): Promise<void> {
     return this.changing(threadId, this.client.delete({ threadId }));
   }
 
   protected start(): (() => void)[] {
-    const { flowKey, refreshOnFocus = true } = this.options;
-    this.channel = joinChanges(flowKey, () => this.refresh());
+    const { flowKey, live, refreshOnFocus = true } = this.options;
+    const refreshUnlessLive = (): unknown => this.live ?? this.refresh();
+    const onError = (error: Error): void => {
+      this.live = undefined;
+      console.error(error);
+    };
+    this.channel = joinChanges(flowKey, refreshUnlessLive);
     void this.refresh();
-    return [this.channel.leave, onReturn(() => refreshOnFocus && this.refresh())];
+    return [
+      this.channel.leave,
+      onReturn(() => refreshOnFocus && refreshUnlessLive()),
+      ...(live ? [this.client.watchAll((threads) => this.heard(threads), { onError })] : []),
+    ];
+  }
+
+  /** A listed thread is updated in place. One that has come or gone needs a `list`, which knows this flow's from others. */
+  private heard(threads: LiveThread[]): void {
+    const before = this.live;
+    const now = new Map(threads.map((thread) => [thread.threadId, thread]));
+    this.live = now;
+    const listed = new Set(this.state.threads.map(({ threadId }) => threadId));
+    const hasCome = threads.some(({ threadId }) => !listed.has(threadId) && !before?.has(threadId));
+    const hasGone = [...listed].some((threadId) => before?.has(threadId) && !now.has(threadId));
+    this.show({ ...this.state, threads: this.withLive(this.state.threads) });
+    if (hasCome || hasGone) void this.refresh();
+  }
+
+  private withLive(threads: ListReply['threads']): ListReply['threads'] {
+    const updated = threads.map((listed) => {
+      const { status, title, updatedAt } = this.live?.get(listed.threadId) ?? listed;
+      return updatedAt < listed.updatedAt ? listed : { ...listed, status, title, updatedAt };
+    });
+    return updated.sort((a, b) => Date.parse(b.updatedAt) - Date.parse(a.updatedAt));
   }
 
   private changing(threadId: string, request: Promise<unknown>): Promise<void> {
@@ -71,7 +108,7 @@ export class ThreadListView extends View<ThreadListState> {
       threads = [...threads, ...next.threads];
       cursor = next.cursor;
     }
-    this.show({ threads, cursor, loading: false });
+    this.show({ threads: this.withLive(threads), cursor, loading: false });
   }
 
   private reporting(work: Promise<void>): Promise<void> {

@@ -2,12 +2,13 @@ import type {
   Chunk,
   GetReply,
   Interrupt,
-  Message,
   Reply,
   RunError,
   RunStatus,
+  ThreadMessage,
 } from '../../functions/kit/protocol/index.js';
 import type { RequestError } from '../request-error.js';
+import { joined } from './messages.js';
 
 export type CallProgress = Extract<Chunk, { type: 'tool' }>;
 
@@ -17,7 +18,7 @@ export interface ThreadState<Output = unknown> {
   /** The latest run's status; `idle` in a new thread, and `loading` while one opens. */
   status: RunStatus | 'idle' | 'loading';
   /** Oldest first. A text that was just sent shows at once. */
-  messages: Message[];
+  messages: ThreadMessage[];
   /** Streamed text that is not in `messages` yet. */
   text: string;
   /** The calls of the working run, each in its latest state. */
@@ -33,6 +34,8 @@ export interface ThreadState<Output = unknown> {
   /** Why the run failed, or why the last action did. */
   error?: RunError | RequestError;
   usage?: Reply['usage'];
+  /** With the option `runs`: the latest runs, oldest first, each with its input and output. */
+  runs?: GetReply<Output>['runs'];
   /** Set while there are older messages for `loadOlder`. */
   cursor?: string;
 }
@@ -47,7 +50,7 @@ export function emptyRun(): Omit<ThreadState<never>, 'status' | 'messages'> {
 }
 
 /** Whether a `resume` could do anything: follow a working run, or run a tool on this device. */
-export function mayAdvance({ status, interrupts }: Reply): boolean {
+export function mayAdvance({ status, interrupts }: ThreadState | Reply): boolean {
   return status === 'running' || interrupts.some(({ kind }) => kind === 'input');
 }
 
@@ -84,18 +87,18 @@ export function changesOfReply<Output>(reply: Reply<Output>): Partial<ThreadStat
   return { threadId, runId, status, interrupts, output, error, usage };
 }
 
-/** Without those in which the server asks the model to mend its JSON. */
-export function messagesOf({ messages }: GetReply): Message[] {
-  return messages.filter(({ metadata }) => !metadata?.repair);
-}
-
 /** Stored messages take the place of what was streamed, in one change so that nothing shows twice. */
-export function changesOfThread<Output>(thread: GetReply<Output>): Partial<ThreadState<Output>> {
+export function changesOfThread<Output>(
+  state: ThreadState,
+  thread: GetReply<Output>,
+): Partial<ThreadState<Output>> {
+  const data = thread.runId === state.runId ? state.data : [];
   return {
     ...changesOfReply(thread),
-    messages: messagesOf(thread),
-    cursor: thread.cursor,
+    ...joined(state, thread),
+    runs: thread.runs,
     text: '',
     calls: [],
+    data,
   };
 }

@@ -2,6 +2,7 @@ import type { GetReply, Reply } from '../../functions/kit/protocol/index.js';
 import type { Listeners } from '../connection.js';
 import type { FlowClient, RunRef } from '../flow-client.js';
 import { RequestError, toRequestError } from '../request-error.js';
+import { messagesOf, unsettledIds } from './messages.js';
 import { SteadyInterrupts } from './steady-interrupts.js';
 import {
   changesOfChunk,
@@ -10,7 +11,6 @@ import {
   emptyThread,
   isSamePause,
   mayAdvance,
-  messagesOf,
   type ThreadState,
 } from './thread-state.js';
 
@@ -21,6 +21,7 @@ export interface StoreHost<Input, Output> {
   client: FlowClient<Input, Output>;
   /** Ends every request, since the next user of the page must not inherit one. */
   unmounted: AbortSignal;
+  runs?: boolean;
   show(state: ThreadState<Output>): void;
   /** Tells other hooks and tabs that this one has changed the thread. */
   announce(threadId: string): void;
@@ -36,9 +37,10 @@ export class ThreadStore<Input, Output> {
   private lastTurn: Promise<unknown> = Promise.resolve();
   /** The thread may have changed elsewhere since the last read began. */
   private isStale = false;
+  private unsettled = new Set<string | undefined>();
 
   constructor(
-    private readonly host: StoreHost<Input, Output>,
+    readonly host: StoreHost<Input, Output>,
     threadId?: string,
   ) {
     this.state = emptyThread(threadId);
@@ -53,9 +55,7 @@ export class ThreadStore<Input, Output> {
   refresh(): Outcome<Output> {
     return this.takeTurn(async () => {
       if (!this.state.threadId) return undefined;
-      const thread = await this.read();
-      this.change(changesOfThread(thread));
-      return this.advance(thread);
+      return this.advance(await this.read());
     });
   }
 
@@ -67,10 +67,7 @@ export class ThreadStore<Input, Output> {
     this.isStale = true;
     const catchUp = async (): Promise<void> => {
       if (!this.isStale || !this.state.threadId) return;
-      const thread = await this.read();
-      const { error } = this.state;
-      const keepsError = error instanceof RequestError && isSamePause(this.state, thread);
-      this.change({ ...changesOfThread(thread), ...(keepsError && { error }) });
+      const thread = await this.read({ keepError: true });
       if (advance) await this.advance(thread);
     };
     this.lastTurn = this.lastTurn.then(catchUp).catch((thrown: unknown) => {
@@ -112,7 +109,7 @@ export class ThreadStore<Input, Output> {
     const { threadId } = reply ?? this.run();
     this.host.announce(threadId);
     try {
-      this.change(changesOfThread(await this.read(threadId)));
+      await this.read({ threadId });
     } catch (error) {
       this.change({ ...(reply && changesOfReply(reply)), error: reply?.error ?? toRequestError(error) });
     }
@@ -133,9 +130,17 @@ export class ThreadStore<Input, Output> {
     this.host.show({ ...this.state, interrupts: this.steady.show(open) });
   }
 
-  private read(threadId = this.run().threadId): Promise<GetReply<Output>> {
+  /** Shows the thread as it is stored. It fetches only the messages that are new or may have changed. */
+  private async read({ threadId = this.run().threadId, keepError = false } = {}): Promise<GetReply<Output>> {
     this.isStale = false;
-    return this.host.client.get({ threadId }, { signal: this.closed.signal });
+    const { client, runs } = this.host;
+    const after = this.state.messages.filter(({ id }) => id && !this.unsettled.has(id)).pop()?.id;
+    const thread = await client.get({ threadId }, { after, runs, signal: this.closed.signal });
+    const { error } = this.state;
+    const errorStands = keepError && error instanceof RequestError && isSamePause(this.state, thread);
+    this.change({ ...changesOfThread(this.state, thread), ...(errorStands && { error }) });
+    this.unsettled = unsettledIds(this.state.messages, thread);
+    return thread;
   }
 
   private async advance(thread: Reply<Output>): Outcome<Output> {

@@ -9,22 +9,28 @@ import {
   type TypedFlow,
 } from '../flow-client.js';
 import { FlowView } from './flow-view.js';
+import type { FollowOptions } from './follow-thread.js';
 import { flowKeyOf } from './page-events.js';
 import type { ThreadState } from './thread-state.js';
 import type { Outcome } from './thread-store.js';
 
-export interface UseFlowOptions extends FlowClientOptions {
+export interface UseFlowOptions extends FlowClientOptions, FollowOptions {
   /** The thread to show, as from the page's URL. A change opens that thread; back to `undefined`, a new one. */
   threadId?: string;
   /** Where `sessionStorage` keeps the open thread's id for a reload. One per function by default. */
   storageKey?: string | false;
-  /** Read the thread again when the user comes back to the page. Default true. */
-  refreshOnFocus?: boolean;
+  /** Keep `runs` too, for a flow whose inputs and outputs are not messages. */
+  runs?: boolean;
 }
 
 /** No action rejects. One that fails sets `error`, and resolves with `undefined`. */
 export interface FlowActions<Input, Output> {
   send(input: Input): Outcome<Output>;
+  /** Takes a message's run and all later ones out of the conversation, and runs with `input`. */
+  edit(runId: string | undefined, input: Input): Outcome<Output>;
+  /** As `edit`, with the input that the run had. Default: the latest run. */
+  regenerate(runId?: string): Outcome<Output>;
+  rename(title: string): Promise<void>;
   approve(interruptId: string, options?: Approval): Outcome<Output>;
   deny(interruptId: string, options?: { reason?: string }): Outcome<Output>;
   answer(interruptId: string, output: unknown): Outcome<Output>;
@@ -52,7 +58,7 @@ export function useFlow<F extends TypedFlow = TypedFlow>(
   name: string,
   options: UseFlowOptions = {},
 ): UseFlow<FlowInput<F>, FlowOutput<F>> {
-  const { threadId, storageKey = flowKeyOf(functions, name) } = options;
+  const { threadId, live, runs, storageKey = flowKeyOf(functions, name) } = options;
   const latest = useRef(options);
   latest.current = options;
 
@@ -64,8 +70,14 @@ export function useFlow<F extends TypedFlow = TypedFlow>(
         return latest.current.tools;
       },
     });
-    return new FlowView(client, { ...latest.current, storageKey, flowKey: flowKeyOf(functions, name) });
-  }, [functions, name, storageKey]);
+    return new FlowView(client, {
+      ...latest.current,
+      live,
+      runs,
+      storageKey,
+      flowKey: flowKeyOf(functions, name),
+    });
+  }, [functions, name, storageKey, live, runs]);
   const state = useSyncExternalStore(view.subscribe, view.snapshot, view.snapshot);
 
   const lastGiven = useRef(threadId);
@@ -82,6 +94,9 @@ export function useFlow<F extends TypedFlow = TypedFlow>(
 function actionsOf<Input, Output>(view: FlowView<Input, Output>): FlowActions<Input, Output> {
   return {
     send: (input) => view.actions.send(input),
+    edit: (runId, input) => view.actions.replace(runId, input),
+    regenerate: (runId = view.snapshot().runId) => view.actions.replace(runId),
+    rename: (title) => view.actions.rename(title),
     approve: (id, { input, metadata } = {}) => view.actions.answer({ id, approve: true, input, metadata }),
     deny: (id, { reason } = {}) => view.actions.answer({ id, approve: false, reason }),
     answer: (id, output) => view.actions.answer({ id, output: output ?? null }),

@@ -1,45 +1,44 @@
 import type { Functions } from 'firebase/functions';
 import { useMemo, useRef, useSyncExternalStore } from 'react';
-import type { ConnectionOptions } from '../connection.js';
-import { flowClient } from '../flow-client.js';
+import { type FlowClientOptions, flowClient } from '../flow-client.js';
+import type { FollowOptions } from './follow-thread.js';
 import { flowKeyOf } from './page-events.js';
 import { type ThreadListState, ThreadListView } from './thread-list-view.js';
 
-/** Read once, when the component mounts. */
-export interface UseThreadsOptions extends ConnectionOptions {
-  /** Read the list again when the user comes back to the page. Default true. */
-  refreshOnFocus?: boolean;
-}
+export interface UseThreadsOptions extends Omit<FlowClientOptions, 'tools'>, FollowOptions {}
 
 /** No action rejects. One that fails sets `error`. */
 export interface UseThreads extends ThreadListState {
   refresh(): Promise<void>;
   /** Adds the next page. */
   loadOlder(): Promise<void>;
+  rename(threadId: string, title: string): Promise<void>;
   delete(threadId: string): Promise<void>;
 }
 
 /**
  * The signed-in user's threads with the function called `name`. It follows what `useFlow` does, on this
- * page and in other tabs.
+ * page and in other tabs, and with `live` what happens anywhere.
  *
  * @example
  * const { threads } = useThreads(getFunctions(), 'assistant');
  * return threads.map(({ threadId, title }) => <a key={threadId} href={`#${threadId}`}>{title}</a>);
  */
 export function useThreads(functions: Functions, name: string, options: UseThreadsOptions = {}): UseThreads {
+  const { live } = options;
   const latest = useRef(options);
   latest.current = options;
   const view = useMemo(() => {
     const client = flowClient(functions, name, latest.current);
-    return new ThreadListView(client, { ...latest.current, flowKey: flowKeyOf(functions, name) });
-  }, [functions, name]);
+    return new ThreadListView(client, { ...latest.current, live, flowKey: flowKeyOf(functions, name) });
+  }, [functions, name, live]);
   const state = useSyncExternalStore(view.subscribe, view.snapshot, view.snapshot);
 
   const actions = useMemo(
     (): Omit<UseThreads, keyof ThreadListState> => ({
       refresh: () => view.refresh(),
       loadOlder: () => view.loadOlder(),
+      rename: (threadId, title) => view.rename(threadId, title),
       delete: (threadId) => view.delete(threadId),
     }),
     [view],

@@ -43,7 +43,7 @@ export const cutAfter =
 /** Firebase's real SDK, reaching `callables` as one user through a network that has the given `faults`. */
 export async function connectTo(callables: Record<string, unknown>) {
   const server = await serveCallables(callables);
-  const network = { uid: newUid(), faults: [] as Fault[], requests: [] };
+  const network = { uid: newUid(), faults: [] as Fault[], requests: [], downloaded: 0 };
   const proxy = createServer(async (incoming, response) => {
     const body = await text(incoming).catch(() => undefined);
     // The request was cut on its way here.
@@ -58,6 +58,10 @@ export async function connectTo(callables: Record<string, unknown>) {
     await Promise.resolve((network.faults.shift() ?? deliver)(response, forward)).catch(() =>
       response.destroy(),
     );
+  });
+  proxy.on('request', ({ socket }, response) => {
+    const before = socket.bytesWritten;
+    response.on('finish', () => (network.downloaded += socket.bytesWritten - before));
   });
   await once(proxy.listen(0, '127.0.0.1'), 'listening');
 

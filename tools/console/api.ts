@@ -3,6 +3,8 @@ import type { Part } from '../../functions/kit/messages/message.js';
 import type { Answer } from '../../functions/kit/protocol/index.js';
 import type { JsonSchema } from '../../functions/kit/schema/schema.js';
 
+export type { TimelineStep };
+
 /** What the page asks of its local server, as `POST /api/<name>`. A deploy holds none of it. */
 export interface ConsoleApi extends AppApi {
   project(): Promise<EmulatedProject>;
@@ -54,6 +56,8 @@ export interface FunctionInfo {
 }
 
 export interface FlowInfo extends FunctionInfo {
+  /** Whether its threads can be watched. */
+  live: boolean;
   inputSchema?: JsonSchema;
 }
 

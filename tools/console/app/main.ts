@@ -19,6 +19,7 @@ function apiOf(app: AppExports): AppApi {
       flows: app.flows.map(({ name, region, handle }) => ({
         name,
         region,
+        live: handle.options.live === true,
         inputSchema: handle.flow.inputJsonSchema(),
       })),
       userTools: app.userTools.map(({ name, region }) => ({ name, region })),

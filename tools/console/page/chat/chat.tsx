@@ -7,7 +7,7 @@ import { go, useRoute } from '../shell/route.js';
 import type { Caller } from '../shell/sign-in.js';
 import { Composer } from './composer.js';
 import { InterruptCard } from './interrupt-card.js';
-import { Timeline } from './timeline.js';
+import { Timeline, useSteps } from './timeline.js';
 import { Transcript } from './transcript.js';
 import { useCards } from './use-cards.js';
 
@@ -22,9 +22,12 @@ interface Props {
 
 export function Chat({ caller, flow, tools, menu, hidden }: Props): ReactNode {
   const { uid } = caller.user;
+  const takesText = flow.inputSchema?.type === 'string';
   const thread = useFlow(caller.functionsFor(flow), flow.name, {
     threadId: useRoute().thread,
     storageKey: false,
+    live: flow.live,
+    runs: !takesText,
   });
   const { threadId, runId, status, error, refresh } = thread;
   const [timelineOpen, setTimelineOpen] = useState(() => matchMedia('(min-width: 1100px)').matches);
@@ -42,6 +45,7 @@ export function Chat({ caller, flow, tools, menu, hidden }: Props): ReactNode {
 
   const address = threadId ? { flow: flow.name, uid, threadId } : undefined;
   const { cards, isFresh } = useCards(thread, address);
+  const steps = useSteps(thread, address);
   const isAnswering = cards.length > 0 && cards.every(({ given }) => given);
   const failedRun = status === 'failed' && !(error instanceof RequestError);
   const lostTouch = threadId && error instanceof RequestError && !error.reason;
@@ -66,7 +70,13 @@ export function Chat({ caller, flow, tools, menu, hidden }: Props): ReactNode {
               wait for your answer.
             </Empty>
           )}
-          <Transcript thread={thread} cards={cards} tools={tools} />
+          <Transcript
+            thread={thread}
+            cards={cards}
+            tools={tools}
+            steps={steps.value ?? []}
+            onEdit={takesText ? thread.edit : undefined}
+          />
           {cards.map((card) => (
             <InterruptCard
               key={card.interrupt.id}
@@ -77,6 +87,13 @@ export function Chat({ caller, flow, tools, menu, hidden }: Props): ReactNode {
           {status === 'loading' && <Working label="Opening" />}
           {(status === 'running' || isAnswering) && !error && <Working label="Working" />}
           {status === 'cancelled' && <p className="note">The run was cancelled.</p>}
+          {(status === 'done' || status === 'cancelled') && (
+            <div className="actions small-actions">
+              <button type="button" className="quiet" onClick={() => thread.regenerate()}>
+                Regenerate
+              </button>
+            </div>
+          )}
           <Alert
             message={cards.some(({ refusal }) => refusal === error?.message) ? undefined : error?.message}
             retry={failedRun ? thread.retry : lostTouch ? refresh : undefined}
@@ -84,7 +101,7 @@ export function Chat({ caller, flow, tools, menu, hidden }: Props): ReactNode {
         </div>
       </div>
       <Composer flow={flow} thread={thread} cards={cards.length} onSend={send} />
-      {timelineOpen && <Timeline key={threadId} address={address} thread={thread} />}
+      {timelineOpen && <Timeline steps={steps} status={status} />}
     </main>
   );
 }

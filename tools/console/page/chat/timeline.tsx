@@ -1,15 +1,24 @@
 import type { ReactNode } from 'react';
 import type { UseFlow } from 'rekindle/react';
-import type { TimelineStep } from '../../../../functions/kit/durable/state/timeline.js';
-import type { ThreadAddress } from '../../api.js';
+import type { ThreadAddress, TimelineStep } from '../../api.js';
 import { ask } from '../local-api.js';
 import { Badge, duration, Empty, Json, Pending } from '../parts.js';
-import { useLoaded } from '../use-loaded.js';
+import { type Loaded, useLoaded } from '../use-loaded.js';
+import { stateOfStep } from './call.js';
 
-export function Timeline({ address, thread }: { address?: ThreadAddress; thread: UseFlow }): ReactNode {
+/** The steps of the thread's latest run, read again as it goes on. */
+export function useSteps(thread: UseFlow, address?: ThreadAddress): Loaded<TimelineStep[]> {
   const { runId, status, interrupts, calls } = thread;
-  const progress = [runId, status, interrupts.length, ...calls.map(({ state }) => state)].join();
-  const steps = useLoaded(async () => (address && runId ? ask('timeline', address) : []), [progress]);
+  const progress = [
+    runId,
+    status,
+    ...interrupts.map(({ id }) => id),
+    ...calls.map(({ state }) => state),
+  ].join();
+  return useLoaded(async () => (address && runId ? ask('timeline', address) : []), [progress]);
+}
+
+export function Timeline({ steps, status }: { steps: Loaded<TimelineStep[]>; status: string }): ReactNode {
   const tokens = steps.value?.reduce((sum, { usage }) => sum + (usage?.totalTokens ?? 0), 0) ?? 0;
 
   return (
@@ -35,7 +44,7 @@ export function Timeline({ address, thread }: { address?: ThreadAddress; thread:
 
 function Step({ step, over }: { step: TimelineStep; over: boolean }): ReactNode {
   const { kind, name, depth, input, output, error, startedAt, endedAt, usage } = step;
-  const state = over && endedAt === undefined ? 'stopped' : step.state;
+  const state = over && endedAt === undefined ? 'stopped' : stateOfStep(step);
   const facts = [
     name && (kind === 'run' ? 'step' : kind),
     endedAt !== undefined && duration(endedAt - startedAt),

@@ -1,71 +1,77 @@
 import { Fragment, type ReactNode } from 'react';
-import type { Message, Part } from 'rekindle/client';
+import type { Part, ThreadMessage } from 'rekindle/client';
 import type { UseFlow } from 'rekindle/react';
-import type { ToolInfo } from '../../api.js';
-import { Badge, Json, Media, onlyText, Result } from '../parts.js';
+import type { TimelineStep, ToolInfo } from '../../api.js';
+import { Badge, Json, Media, onlyText } from '../parts.js';
+import { Call, viewOf } from './call.js';
+import { EditableSaid, Said } from './said.js';
 import type { Card } from './use-cards.js';
-
-interface CallProps {
-  name: string;
-  state: string;
-  input: unknown;
-  output: unknown;
-  content?: Part[];
-}
 
 interface Props {
   thread: UseFlow;
   cards: Card[];
   tools: ToolInfo[];
+  /** Those of the latest run. */
+  steps: TimelineStep[];
+  /** Absent for a flow that takes no text. */
+  onEdit?(runId: string, text: string): void;
 }
 
-export function Transcript({ thread, cards, tools }: Props): ReactNode {
-  const { messages, calls, text, data, output, status } = thread;
-  const parts = messages.flatMap(({ role, content }) => content.map((part) => ({ role, part })));
-  const stored = new Set(parts.map(({ part }) => part.toolRequest?.ref));
+export function Transcript({ thread, cards, tools, steps, onEdit }: Props): ReactNode {
+  const { messages, runs = [], calls, text, data, output, status } = thread;
+  const parts = messages.flatMap(({ content }) => content);
+  const requested = new Set(parts.map((part) => part.toolRequest?.ref));
+  const results = new Map(
+    parts.flatMap((part) => (part.toolResponse ? [[part.toolResponse.ref, part]] : [])),
+  );
+  const openings = new Set(new Map(messages.toReversed().map((each) => [each.runId, each])).values());
+
+  function showCall(request: NonNullable<Part['toolRequest']>): ReactNode {
+    const { ref, name } = request;
+    if (cards.some(({ interrupt }) => interrupt.ref === ref)) return null;
+    const call = viewOf(request, {
+      result: results.get(ref),
+      live: calls.find(({ id }) => id === ref),
+      step: steps.find((step) => step.ref === ref),
+    });
+    const [question, answer] = [onlyText(call.input), onlyText(call.output)];
+    const onlyAsks = tools.some((tool) => tool.name === name && !tool.runnable && !tool.storedIn);
+    if (!onlyAsks || call.state !== 'done' || !question || !answer) return <Call {...call} />;
+    return (
+      <>
+        <Said by="model">{question}</Said>
+        <Said by="user">{answer}</Said>
+      </>
+    );
+  }
+
+  function showPart(message: ThreadMessage, { text, media, toolRequest }: Part): ReactNode {
+    const { role, runId } = message;
+    if (toolRequest) return showCall(toolRequest);
+    if (text && onEdit && runId && role === 'user' && openings.has(message)) {
+      return (
+        <EditableSaid
+          text={text}
+          disabled={status === 'running'}
+          onEdit={(edited) => onEdit(runId, edited)}
+        />
+      );
+    }
+    return (text || media) && <Said by={role}>{media ? <Media {...media} /> : text}</Said>;
+  }
+
+  const show = (these: ThreadMessage[]): ReactNode =>
+    these.flatMap((message, position) =>
+      message.content.map((part, index) => (
+        // biome-ignore lint/suspicious/noArrayIndexKey: a message's parts are only ever added to
+        <Fragment key={`${message.id ?? position}/${index}`}>{showPart(message, part)}</Fragment>
+      )),
+    );
+
   const lastText = messages
     .at(-1)
     ?.content.map((part) => part.text ?? '')
     .join('');
-
-  function show(role: Message['role'], part: Part, index: number): ReactNode {
-    if (part.text) return <Said key={index} by={role} text={part.text} />;
-    if (part.media)
-      return (
-        <p key={index} className="said" data-by={role}>
-          <Media {...part.media} />
-        </p>
-      );
-    if (!part.toolRequest) return null;
-
-    const { ref, name, input } = part.toolRequest;
-    if (cards.some(({ interrupt }) => interrupt.ref === ref)) return null;
-    const result = parts.slice(index).find((later) => later.part.toolResponse?.ref === ref)?.part;
-    const live = calls.find(({ id }) => id === ref);
-    const state = result ? stateOf(result) : (live?.state ?? 'pending');
-    const ran = result?.metadata?.editedInput ?? live?.input ?? input;
-    const [question, answer] = [onlyText(input), onlyText(result?.toolResponse?.output)];
-    const onlyAsks = tools.some((tool) => tool.name === name && !tool.runnable && !tool.storedIn);
-    if (onlyAsks && state === 'done' && question && answer) {
-      return (
-        <Fragment key={index}>
-          <Said by="model" text={question} />
-          <Said by="user" text={answer} />
-        </Fragment>
-      );
-    }
-    return (
-      <Call
-        key={index}
-        name={name}
-        state={state}
-        input={ran}
-        output={(result?.toolResponse ?? live)?.output}
-        content={result?.toolResponse?.content}
-      />
-    );
-  }
-
   return (
     <>
       {thread.cursor && (
@@ -73,42 +79,36 @@ export function Transcript({ thread, cards, tools }: Props): ReactNode {
           Older messages
         </button>
       )}
-      {parts.map(({ role, part }, index) => show(role, part, index))}
+      {show(messages.filter(({ runId }) => !runs.some((run) => run.runId === runId)))}
+      {runs.map((run) => (
+        <Fragment key={run.runId}>
+          <Json label="Input" value={run.input} />
+          {show(messages.filter(({ runId }) => runId === run.runId))}
+          {run.runId !== thread.runId && <EarlierOutcome {...run} />}
+        </Fragment>
+      ))}
       {calls
-        .filter(({ id }) => !stored.has(id))
-        .map(({ id, name, state, input, output }) => (
-          <Call key={id} name={name} state={state} input={input} output={output} />
+        .filter(({ id }) => !requested.has(id))
+        .map((call) => (
+          <Call key={call.id} {...call} />
         ))}
-      {text && <Said by="model" text={text} />}
+      {text && <Said by="model">{text}</Said>}
       {data.length > 0 && <Json label="Streamed data" value={data} />}
       {status === 'done' && output !== lastText && <Json label="Output" value={output} />}
     </>
   );
 }
 
-function stateOf({ metadata, toolResponse }: Part): string {
-  if (!metadata?.isError) return 'done';
-  return /^This call was (denied|not run)/.exec(Object(toolResponse?.output).error)?.[1] ?? 'failed';
-}
-
-function Said({ by, text }: { by: Message['role']; text: string }): ReactNode {
+function EarlierOutcome({ status, output, error }: NonNullable<UseFlow['runs']>[number]): ReactNode {
   return (
-    <p className="said" data-by={by} dir="auto">
-      {text}
-    </p>
-  );
-}
-
-function Call({ name, state, input, output, content }: CallProps): ReactNode {
-  return (
-    <details className="call">
-      <summary>
-        <code>{name}</code>
-        <small>{JSON.stringify(input)?.slice(0, 200)}</small>
-        <Badge state={state} />
-      </summary>
-      <Json label="Input" value={input} />
-      <Result label="Result" output={output} content={content} />
-    </details>
+    <>
+      <Json label="Output" value={output} />
+      {status !== 'done' && (
+        <p className="muted">
+          <Badge state={status} /> {error?.message}
+        </p>
+      )}
+      <hr />
+    </>
   );
 }

@@ -1,5 +1,6 @@
 import { initializeApp } from 'firebase/app';
 import { connectAuthEmulator, initializeAuth, signInWithCustomToken } from 'firebase/auth';
+import { connectFirestoreEmulator, getFirestore } from 'firebase/firestore';
 import { connectFunctionsEmulator, type Functions, getFunctions } from 'firebase/functions';
 import type { EmulatedProject, FunctionInfo, TestUser } from '../../api.js';
 
@@ -18,14 +19,19 @@ export async function signIn({ projectId, region, hosts }: EmulatedProject, user
   // The Auth emulator takes plain JSON in place of a signed token.
   await signInWithCustomToken(auth, JSON.stringify({ uid: user.uid }));
 
-  const { hostname, port } = new URL(`http://${hosts.functions}`);
+  connectFirestoreEmulator(getFirestore(app), ...hostAndPort(hosts.firestore));
   return {
     id: app.name,
     user,
     functionsFor(target) {
       const functions = getFunctions(app, target.region ?? region);
-      connectFunctionsEmulator(functions, hostname, Number(port));
+      connectFunctionsEmulator(functions, ...hostAndPort(hosts.functions));
       return functions;
     },
   };
+}
+
+function hostAndPort(host: string): [string, number] {
+  const { hostname, port } = new URL(`http://${host}`);
+  return [hostname, Number(port)];
 }

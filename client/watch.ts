@@ -1,0 +1,45 @@
+import type { Firestore } from 'firebase/firestore';
+import type { Functions } from 'firebase/functions';
+import type { RunStatus } from '../functions/kit/protocol/index.js';
+
+/** What the server publishes of a thread, with `onCallFlow({live: true})`. Its content comes from `get`. */
+export interface LiveThread {
+  threadId: string;
+  /** The flow's own name, which may differ from its function's. */
+  flow: string;
+  status: RunStatus;
+  title: string;
+  runId: string;
+  /** How many. */
+  openInterrupts: number;
+  /** An ISO time. */
+  updatedAt: string;
+}
+
+export interface WatchOptions {
+  /** Gets the failure that ended the watching, such as a missing security rule. Default: `console.error`. */
+  onError?: (error: Error) => void;
+}
+
+export interface Watch extends WatchOptions {
+  functions: Functions;
+  firestore?: Firestore;
+  /** Without it, the user's newest threads. */
+  threadId?: string;
+  onChange(threads: LiveThread[]): void;
+}
+
+/** Returns what stops it. Firestore's SDK is large, so it loads only now. */
+export function watch({ onError = console.error, ...what }: Watch): () => void {
+  let stop: (() => void) | undefined;
+  let isStopped = false;
+  import('./live-documents.js')
+    .then(({ listen }) => {
+      if (!isStopped) stop = listen({ ...what, onError });
+    })
+    .catch(onError);
+  return () => {
+    isStopped = true;
+    stop?.();
+  };
+}

@@ -1,0 +1,59 @@
+import type { ReactNode } from 'react';
+import type { Part } from 'rekindle/client';
+import type { UseFlow } from 'rekindle/react';
+import type { TimelineStep } from '../../api.js';
+import { Badge, Json, Result } from '../parts.js';
+
+export interface CallView {
+  name: string;
+  state: string;
+  input?: unknown;
+  output?: unknown;
+  content?: Part[];
+}
+
+/** What is known of a call, from the best source that there is: its stored result, its stream, or its step. */
+export function viewOf(
+  request: NonNullable<Part['toolRequest']>,
+  known: { result?: Part; live?: UseFlow['calls'][number]; step?: TimelineStep },
+): CallView {
+  const { result, live, step } = known;
+  const { name } = request;
+  const input = result?.metadata?.editedInput ?? live?.input ?? step?.input ?? request.input;
+  if (result) return { ...result.toolResponse, name, input, state: stateOf(result) };
+  return { name, input, output: live?.output, state: live?.state ?? (step ? stateOfStep(step) : 'pending') };
+}
+
+function stateOf({ metadata, toolResponse }: Part): string {
+  if (!metadata?.isError) return 'done';
+  return /^This call was (denied|not run)/.exec(Object(toolResponse?.output).error)?.[1] ?? 'failed';
+}
+
+const VERDICTS = { approve: 'approved', deny: 'denied', output: 'answered' };
+
+/** An answered call waits until its siblings are answered too, and shows its answer meanwhile. */
+export function stateOfStep({ state, answer }: TimelineStep): string {
+  return state === 'waiting' && answer ? VERDICTS[answer.type] : state;
+}
+
+export function Call({
+  name,
+  state,
+  input,
+  output,
+  content,
+  children,
+}: CallView & { children?: ReactNode }): ReactNode {
+  return (
+    <details className="call">
+      <summary>
+        <code>{name}</code>
+        <small>{JSON.stringify(input)?.slice(0, 200)}</small>
+        <Badge state={state} />
+      </summary>
+      <Json label="Input" value={input} />
+      <Result label="Result" output={output} content={content} />
+      {children}
+    </details>
+  );
+}
