@@ -3,3 +3,5 @@ import './console/tour.js';
 import './console/cards.js';
 import './console/chat.js';
 import './console/tools.js';
+import './console/threads.js';
+import './console/live.js';

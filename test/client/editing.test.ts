@@ -80,7 +80,7 @@ test('older messages that were loaded stay after the next send', async () => {
     const chat = ai.chat();
     for (let sent = 0; sent < count; sent++) await chat.send(`Message ${sent}`);
   });
-  const { functions } = await connectToFlow(flowOfMany, { limits: { maxSteps: 1000 } });
+  const { functions } = await connectToFlow(flowOfMany);
   const { flow, reaches } = mount(functions);
   await flow().send(102);
   await reaches({ cursor: expect.any(String) });

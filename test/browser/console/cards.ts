@@ -16,6 +16,7 @@ import {
   sees,
   shop,
   storeTools,
+  timelineOf,
 } from './harness.js';
 
 const order = (item: string, quantity = 1) => ({ name: 'order', args: { item, quantity } });
@@ -143,4 +144,22 @@ test('a question and its answer read as conversation, not as JSON', async () => 
   await sees(page, 'Noted.');
   await page.getByRole('log').getByText('Four of us', { exact: true }).waitFor();
   expect(await page.getByRole('log').innerText()).not.toContain('{');
+});
+
+test('after a reload, an answered call shows its answer and its edited arguments, and a denial is no failure', async () => {
+  const page = await askToOrder('oz', order('tea'), order('caviar'));
+  await field(page, 'quantity').first().fill('7');
+  await press(openCards(page).first(), 'Approve');
+  await timelineOf(page).getByText('approved').waitFor();
+  await page.reload();
+  await page
+    .getByRole('log')
+    .locator('summary', { hasText: /"quantity":7.*approved/ })
+    .waitFor();
+
+  gemini.script('Only tea.');
+  await press(page, 'Deny');
+  await sees(page, 'Only tea.');
+  await timelineOf(page).getByText('denied', { exact: true }).waitFor();
+  expect(await page.locator('[data-state="failed"]').count()).toBe(0);
 });

@@ -60,7 +60,7 @@ function Step({ step, over }: { step: TimelineStep; over: boolean }): ReactNode 
         </summary>
         <Json label="Input" value={input} />
         <Json label="Result" value={output === '' && kind === 'model' ? '(no text)' : output} />
-        <Json label="Error" value={error} />
+        <Json label={state === 'denied' ? 'The model was told' : 'Error'} value={error} />
       </details>
     </li>
   );

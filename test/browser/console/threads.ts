@@ -1,0 +1,46 @@
+import { expect, test } from 'vitest';
+import { textsIn } from '../../kit/firebase/harness.js';
+import { field, gemini, openAs, press, say, screenshot, sees, threadsOf } from './harness.js';
+
+test('a message is edited, an answer regenerated and the thread renamed', async () => {
+  const page = await openAs('bea');
+  const log = page.getByRole('log');
+  gemini.script('In Paris.', 'In Rome.', 'Rome, of course.');
+  await say(page, 'Where is the Louvre?');
+  await sees(page, 'In Paris.');
+
+  await press(log, 'Edit');
+  await field(page, 'Edited message').fill('Where is the Pantheon?');
+  await screenshot(page, 'editing');
+  await page.keyboard.press('Enter');
+  await sees(page, 'In Rome.');
+  await press(log, 'Regenerate');
+  await sees(page, 'Rome, of course.');
+  expect(textsIn(gemini.requests.at(-1))).toEqual(['Where is the Pantheon?']);
+
+  await page.getByRole('button', { name: /^Rename/ }).click();
+  await field(page, 'Title').fill('Sights');
+  await page.keyboard.press('Enter');
+  await threadsOf(page).getByText('Sights').waitFor();
+  await page.reload();
+  await sees(page, 'Rome, of course.');
+  expect(await log.innerText()).not.toMatch(/Louvre|Paris|In Rome/);
+});
+
+test('a form flow that is run twice shows each run with its input', async () => {
+  const page = await openAs('cal');
+  await field(page, 'Flow').selectOption('invitation');
+  await field(page, 'occasion').fill('a picnic');
+  for (const guest of ['Sam', 'Kit']) {
+    gemini.script(`Dear ${guest}, come.`);
+    await field(page, 'guest').fill(guest);
+    await press(page, 'Run');
+    await sees(page, `Dear ${guest}, come.`);
+  }
+  await page.reload();
+  await sees(page, 'Dear Kit');
+  await screenshot(page, 'two-runs');
+  expect(await page.getByRole('log').innerText()).toMatch(
+    /"guest": "Sam".*Dear Sam.*"guest": "Kit".*Dear Kit/s,
+  );
+});
