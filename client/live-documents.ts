@@ -29,6 +29,7 @@ export function listen({ functions, firestore, threadId, onChange, onError }: Wa
   const stopFollowingUser = onAuthStateChanged(getAuth(functions.app), (user) => {
     stopListening?.();
     if (!user) return;
+    if (user.uid.includes('/')) return onError?.(new Error('A uid with a slash has no live threads.'));
     const threads = collection(db, 'rekindleLive', user.uid, 'rekindleLiveThreads');
     const newest = query(threads, orderBy('updatedAt', 'desc'), limit(NEWEST_THREADS));
     stopListening = threadId
