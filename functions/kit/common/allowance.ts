@@ -4,11 +4,18 @@ import type { Json } from './json.js';
 export const MAX_DEPTH = 128;
 /** A default for one value. Real JSON takes 15 bytes or more an entry, so this is 3 MB of it or more. */
 export const MAX_ENTRIES = 200_000;
+const SLICE = 16 * 1024;
 
 /** An entry is one item of a list or one field of an object, at any depth. A limit left out is not enforced. */
 export interface SizeLimits {
   maxBytes?: number;
   maxEntries?: number;
+}
+
+/** How large a value is as JSON. */
+export interface Size {
+  bytes: number;
+  entries: number;
 }
 
 /**
@@ -51,6 +58,24 @@ export function parseJson(text: string, what: string, allowance: Allowance): Jso
   allowance.spend(what, 0, entries);
   if (depth > MAX_DEPTH) throw tooDeep(what);
   return JSON.parse(text);
+}
+
+/** Adds about the size of plain JSON to `size`, without making its text, which may be megabytes. */
+export function sizeOf(value: unknown, size: Size = { bytes: 0, entries: 0 }): Size {
+  if (typeof value === 'string') {
+    size.bytes += 2;
+    for (let at = 0; at < value.length; at += SLICE)
+      size.bytes += Buffer.byteLength(JSON.stringify(value.slice(at, at + SLICE))) - 2;
+  } else if (typeof value !== 'object' || value === null) {
+    size.bytes += String(value).length;
+  } else {
+    const items = Array.isArray(value) ? value : Object.values(value);
+    size.entries += items.length;
+    size.bytes += items.length + 2;
+    if (items !== value) for (const key of Object.keys(value)) sizeOf(key, size).bytes++;
+    for (const item of items) sizeOf(item, size);
+  }
+  return size;
 }
 
 /** Counts what parsing would make, in one pass that allocates nothing. It does not check that the text is JSON. */

@@ -10,9 +10,18 @@ export function withoutUndefined<T extends object>(value: T): T {
   return Object.fromEntries(Object.entries(value).filter(([, field]) => field !== undefined)) as T;
 }
 
-/** A deep copy that equals what storing and reading `value` would give. */
+/** A deep copy that equals what storing and reading `value` would give. It shares text, which may be megabytes. */
 export function copyAsJson<T>(value: T): T {
-  return value === undefined ? value : JSON.parse(JSON.stringify(value));
+  const own = (value as { toJSON?: unknown } | undefined)?.toJSON;
+  const plain: unknown = typeof own === 'function' ? own.call(value) : value;
+  if (typeof plain === 'string') return plain as T;
+  if (Array.isArray(plain)) return Array.from(plain, (item) => copyAsJson(item) ?? null) as T;
+  if (!isRecord(plain)) {
+    const text = JSON.stringify(plain);
+    return text && JSON.parse(text);
+  }
+  const fields = Object.entries(plain).map(([key, field]) => [key, copyAsJson(field)]);
+  return Object.fromEntries(fields.filter(([, field]) => field !== undefined));
 }
 
 /** Whether storing `value` as JSON would lose nothing but fields that are `undefined`. */

@@ -49,6 +49,8 @@ interface RequestReasons {
   'thread-busy': true;
   /** The thread has expired, was deleted, or belongs to another user or flow. */
   'thread-not-found': true;
+  /** The user is past `bytesPerDay`. Wait `retryAfterSeconds`. */
+  'too-many-bytes': true;
   /** The user is past `startsPerMinute`. Wait `retryAfterSeconds`. */
   'too-many-starts': true;
   /** The user is past `tokensPerDay`. Wait `retryAfterSeconds`. */
@@ -69,10 +71,14 @@ interface RunReasons {
   'newer-format': true;
   /** The run was taken over three times without getting further. */
   'no-progress': true;
+  /** The run is past `maxRunBytes` or `maxRunEntries`. Deny its calls, cancel it or send a new input. */
+  'run-too-large': true;
   /** The run opened a second unnamed chat. */
   'second-thread-chat': true;
   /** A stored part of the thread is gone. */
   'segment-missing': true;
+  /** Firestore refused for a reason that lasts, such as a missing index or role. The log names it. */
+  'store-failed': true;
   /** Firestore could not be reached. Send the request again. */
   'store-unavailable': true;
   /** A call's `timeoutSeconds` is more than the function has. */

@@ -9,7 +9,7 @@ import type { ThreadStore } from './storage/store.js';
 
 /** Per user, across all flows and instances. `Infinity` lifts a limit. */
 export interface Limits {
-  /** Default 60. A repeated `requestId` is not counted. */
+  /** Default 60. A client's `retry` counts as one, and a repeated `requestId` does not. */
   startsPerMinute: number;
   /** Default 2,000,000, in a UTC day. */
   tokensPerDay: number;
@@ -17,6 +17,14 @@ export interface Limits {
   maxInputBytes: number;
   /** A call's result or an answer, as JSON. Default 5 MiB. */
   maxResultBytes: number;
+  /** Fields and list items, at any depth, in one input, result or answer. Default 300,000. */
+  maxEntries?: number;
+  /** All that one run records: its input, messages, results and answers. Default 32 MiB. */
+  maxRunBytes?: number;
+  /** Fields and list items in all that one run records. Default 600,000. */
+  maxRunEntries?: number;
+  /** What the user's runs record in a UTC day. Default 512 MiB. */
+  bytesPerDay?: number;
 }
 
 export interface InterruptEvent {
@@ -87,6 +95,8 @@ export interface Platform {
   clock: Clock;
   /** The timeout of the function that serves clients. */
   timeoutSeconds: number;
+  /** How much of its timeout this request may have spent waiting for the instance to start. */
+  startUpMs?: number;
   tasks?: TaskQueue;
   prefetch?: Prefetch;
   /** Lets one user's starts in this process take turns, where they would otherwise keep beating each other to the budget. */
@@ -97,7 +107,7 @@ export interface Settings
   extends Platform,
     Pick<ThreadOptions, 'live' | 'title' | 'authorize' | 'onInterrupt' | 'onFinish'> {
   flow: FlowDefinition;
-  limits: Limits;
+  limits: Required<Limits>;
   strict: boolean;
   leaseMs: number;
   threadTtlMs: number;
@@ -106,11 +116,15 @@ export interface Settings
 
 const DAY_SECONDS = 86_400;
 const LONGEST_TTL_SECONDS = 36_500 * DAY_SECONDS;
-const DEFAULT_LIMITS: Limits = {
+const DEFAULT_LIMITS: Required<Limits> = {
   startsPerMinute: 60,
   tokensPerDay: 2_000_000,
   maxInputBytes: 10 * 1024 * 1024,
   maxResultBytes: MAX_RESULT_BYTES,
+  maxEntries: 300_000,
+  maxRunBytes: 32 * 1024 * 1024,
+  maxRunEntries: 600_000,
+  bytesPerDay: 512 * 1024 * 1024,
 };
 
 export function readOptions(options: ThreadOptions): Omit<Settings, keyof Platform | 'flow'> {

@@ -11,29 +11,28 @@ import {
 } from 'firebase-admin/firestore';
 import type {
   Change,
-  HeadDocument,
   ListedThread,
   ListQuery,
-  LiveDocument,
   StoredDocument,
   ThreadStore,
   Version,
   Versioned,
 } from '../durable/storage/store.js';
 import { liveThreads, userDocument } from './firestore.js';
-import { Payloads, SEGMENTS } from './payloads.js';
+import { commitUnlessBeaten } from './lost-race.js';
+import { Payloads, partsOf, SEGMENTS } from './payloads.js';
+import { type DocumentVersion, plainFields, put, putHead, putLive } from './store-writes.js';
 
-// NOT_FOUND, ALREADY_EXISTS, FAILED_PRECONDITION and ABORTED, and their numbers under `preferRest`.
-const LOST_RACE: readonly unknown[] = [5, 6, 9, 10, 404, 409, 412];
-const WRITES_PER_BATCH = 400;
+/** A commit may touch 10 MiB, and each of a thread's documents may hold one. */
+const WRITES_PER_BATCH = 10;
+const BATCHES_AT_ONCE = 20;
 
 /** Commits are batches with `lastUpdateTime` preconditions, which settle a race far sooner than transactions do. */
 export class FirestoreStore implements ThreadStore {
   constructor(private readonly db: Firestore) {}
 
-  async readHead(uid: string, id: string): Promise<Versioned<StoredDocument> | undefined> {
-    const head = this.#threads(uid).doc(id);
-    return this.#read(await head.get(), head);
+  readHead(uid: string, id: string): Promise<Versioned<StoredDocument> | undefined> {
+    return this.#read(this.#threads(uid).doc(id));
   }
 
   async readSegments(uid: string, threadId: string, names: string[]): Promise<(string | undefined)[]> {
@@ -42,9 +41,8 @@ export class FirestoreStore implements ThreadStore {
     return Promise.all(segments.map((segment) => new Payloads(head).read(segment)));
   }
 
-  async readBudget(uid: string): Promise<Versioned<StoredDocument> | undefined> {
-    const budget = this.#budget(uid);
-    return this.#read(await budget.get(), budget);
+  readBudget(uid: string): Promise<Versioned<StoredDocument> | undefined> {
+    return this.#read(this.#budget(uid));
   }
 
   /** The day is in the field's name, so the sum needs no filter and no composite index. */
@@ -58,20 +56,7 @@ export class FirestoreStore implements ThreadStore {
   async commit(uid: string, { head, alias, budget }: Change): Promise<{ version: Version } | undefined> {
     const batch = this.db.batch();
     const payloads = head && new Payloads(this.#threads(uid).doc(head.threadId));
-    if (head && payloads) {
-      const expireAt = Timestamp.fromMillis(head.keptUntil);
-      const fields = {
-        ...headFields(head.document),
-        ...(await payloads.write(head.document.payload, expireAt)),
-      };
-      put(batch, payloads.head, fields, head.version);
-      for (const { name, payload } of head.segments) {
-        batch.set(payloads.head.collection(SEGMENTS).doc(name), {
-          expireAt,
-          ...(await payloads.write(payload, expireAt)),
-        });
-      }
-    }
+    const parts = head && payloads ? await putHead(batch, payloads, head) : [];
     if (head?.live !== undefined) putLive(batch, liveThreads(this.db, uid)?.doc(head.threadId), head.live);
     if (alias)
       batch.create(this.#threads(uid).doc(alias.id), {
@@ -80,14 +65,10 @@ export class FirestoreStore implements ThreadStore {
       });
     if (budget) put(batch, this.#budget(uid), plainFields(budget.document), budget.version);
 
-    try {
-      const [first] = await batch.commit();
-      return { version: first?.writeTime };
-    } catch (error) {
-      if (!isLostRace(error)) throw error;
-      await payloads?.discardIfOrphaned();
-      return undefined;
-    }
+    const [first] = (await commitUnlessBeaten(batch)) ?? [];
+    if (!first) return void (await payloads?.discardUnused());
+    await payloads?.discard((head?.version as DocumentVersion | undefined)?.parts ?? []);
+    return { version: { updateTime: first.writeTime, parts } satisfies DocumentVersion };
   }
 
   async keep(uid: string, threadId: string, until: number): Promise<void> {
@@ -105,10 +86,12 @@ export class FirestoreStore implements ThreadStore {
     const belongings = await this.#belongings(uid, id);
     // A repeated requestId can bring the same id back to life, so only what was seen under the mark is removed.
     const current = await head.get();
-    if (!current.updateTime?.isEqual(version as Timestamp)) return;
-    await this.#inBatches([...belongings, current], (batch, { ref, updateTime }) =>
-      batch.delete(ref, { lastUpdateTime: updateTime }),
-    );
+    if (!current.updateTime?.isEqual((version as DocumentVersion).updateTime)) return;
+    for (const documents of [belongings, [current]]) {
+      await this.#inBatches(documents, (batch, { ref, updateTime }) =>
+        batch.delete(ref, { lastUpdateTime: updateTime }),
+      );
+    }
   }
 
   async list(uid: string, { flow, status, after, limit }: ListQuery): Promise<ListedThread[]> {
@@ -127,16 +110,18 @@ export class FirestoreStore implements ThreadStore {
     }));
   }
 
-  async #read(
-    snapshot: DocumentSnapshot,
-    owner: DocumentReference,
-  ): Promise<Versioned<StoredDocument> | undefined> {
-    const payload = await new Payloads(owner).read(snapshot);
-    if (payload === undefined) return undefined;
-    return {
-      value: { payload, expiresAt: snapshot.get('expireAt').toMillis() },
-      version: snapshot.updateTime,
-    };
+  async #read(reference: DocumentReference): Promise<Versioned<StoredDocument> | undefined> {
+    // A later commit may remove the parts before they are read.
+    for (let earlier: Timestamp | undefined; ; ) {
+      const snapshot = await reference.get();
+      const { updateTime } = snapshot;
+      if (!updateTime || earlier?.isEqual(updateTime)) return undefined;
+      const payload = await new Payloads(reference).read(snapshot);
+      const version: DocumentVersion = { updateTime, parts: partsOf(snapshot) };
+      if (payload !== undefined)
+        return { value: { payload, expiresAt: snapshot.get('expireAt').toMillis() }, version };
+      earlier = updateTime;
+    }
   }
 
   async #belongings(uid: string, threadId: string): Promise<QueryDocumentSnapshot[]> {
@@ -150,11 +135,16 @@ export class FirestoreStore implements ThreadStore {
     documents: DocumentSnapshot[],
     write: (batch: WriteBatch, document: DocumentSnapshot) => void,
   ): Promise<void> {
-    for (let from = 0; from < documents.length; from += WRITES_PER_BATCH) {
-      const batch = this.db.batch();
-      for (const document of documents.slice(from, from + WRITES_PER_BATCH)) write(batch, document);
-      await batch.commit();
-    }
+    const waiting = [...documents];
+    const commitInTurn = async (): Promise<void> => {
+      while (waiting.length > 0) {
+        const batch = this.db.batch();
+        for (const document of waiting.splice(0, WRITES_PER_BATCH)) write(batch, document);
+        if (!(await commitUnlessBeaten(batch)))
+          throw new Error('Another request changed these documents first.');
+      }
+    };
+    await Promise.all(Array.from({ length: BATCHES_AT_ONCE }, commitInTurn));
   }
 
   #threads(uid: string): CollectionReference {
@@ -164,49 +154,4 @@ export class FirestoreStore implements ThreadStore {
   #budget(uid: string): DocumentReference {
     return userDocument(this.db, uid).collection('rekindleBudgets').doc('current');
   }
-}
-
-function put(
-  batch: WriteBatch,
-  reference: DocumentReference,
-  fields: object,
-  version: Version | undefined,
-): void {
-  if (version === undefined) batch.create(reference, fields);
-  else batch.update(reference, fields, { lastUpdateTime: version as Timestamp });
-}
-
-function putLive(
-  batch: WriteBatch,
-  reference: DocumentReference | undefined,
-  live: LiveDocument | null,
-): void {
-  if (!reference) return;
-  if (!live) return void batch.delete(reference);
-  const { updatedAt, expiresAt, ...fields } = live;
-  batch.set(reference, {
-    ...fields,
-    updatedAt: Timestamp.fromMillis(updatedAt),
-    expireAt: Timestamp.fromMillis(expiresAt),
-  });
-}
-
-function plainFields({ payload, expiresAt }: StoredDocument): object {
-  return { payload, expireAt: Timestamp.fromMillis(expiresAt) };
-}
-
-/** Only `update` takes a precondition, and it keeps what it is not given, so every field is written. */
-function headFields({ listing, spent, expiresAt }: HeadDocument): object {
-  return {
-    flow: listing?.flow ?? null,
-    status: listing?.status ?? null,
-    title: listing?.title ?? null,
-    updatedAt: listing ? Timestamp.fromMillis(listing.updatedAt) : null,
-    spent: spent?.tokens ? { [`day${spent.day}`]: spent.tokens } : {},
-    expireAt: Timestamp.fromMillis(expiresAt),
-  };
-}
-
-function isLostRace(error: unknown): boolean {
-  return LOST_RACE.includes((error as { code?: unknown }).code);
 }

@@ -17,6 +17,7 @@ import { defaultFirestore } from './firestore.js';
 import { FirestoreStore } from './firestore-store.js';
 import { FLOW_HANDLE, type FlowHandle } from './flow-handle.js';
 import { servedFlows } from './served-flows.js';
+import { startUpMs } from './start-up.js';
 import {
   forgetPrefetchedTools,
   prefetchTools,
@@ -80,6 +81,7 @@ export function onCallFlow(...args: [Flow] | [FlowOptions, Flow]): FlowCallable 
       store: new FirestoreStore(db),
       clock: systemClock,
       timeoutSeconds: handle.timeoutSeconds(),
+      startUpMs: startUpMs(),
       tasks: handle.tasks,
       inTurn,
       prefetch: {

@@ -5,48 +5,65 @@ export const SEGMENTS = 'rekindleSegments';
 
 // A document holds 1 MiB, and a commit 10.
 const LARGEST_PAYLOAD = 900_000;
+/** The client makes several copies of all that is on its way. */
+const PARTS_AT_ONCE = 3;
 
 /** Payloads of any size under one thread. A large one is cut into parts, which are written ahead of the commit that names them. */
 export class Payloads {
-  readonly #written: DocumentReference[] = [];
+  readonly #written: { owner: DocumentReference; parts: string[] }[] = [];
 
   constructor(readonly head: DocumentReference) {}
 
-  /** Gives the fields that stand for `payload`. */
-  async write(payload: string, expireAt: Timestamp): Promise<{ payload: string | null; parts: string[] }> {
+  /** Gives the fields that stand for `payload` in the document `owner`. */
+  async write(
+    owner: DocumentReference,
+    payload: string,
+    expireAt: Timestamp,
+  ): Promise<{ payload: string | null; parts: string[] }> {
     if (Buffer.byteLength(payload) <= LARGEST_PAYLOAD) return { payload, parts: [] };
-    const bytes = Buffer.from(payload);
-    const parts = Array.from({ length: Math.ceil(bytes.length / LARGEST_PAYLOAD) }, () =>
-      this.#part(`part-${randomId()}`),
-    );
-    this.#written.push(...parts);
-    await Promise.all(
-      parts.map((part, index) =>
-        part.set({
-          payload: bytes.subarray(index * LARGEST_PAYLOAD, (index + 1) * LARGEST_PAYLOAD),
-          expireAt,
-        }),
-      ),
-    );
-    return { payload: null, parts: parts.map(({ id }) => id) };
+    const parts: string[] = [];
+    this.#written.push({ owner, parts });
+    let rest = payload;
+    const writeInTurn = async (): Promise<void> => {
+      const bytes = Buffer.alloc(LARGEST_PAYLOAD);
+      while (rest !== '') {
+        const { read, written } = new TextEncoder().encodeInto(rest, bytes);
+        const name = `part-${randomId()}`;
+        rest = rest.slice(read);
+        parts.push(name);
+        await this.#part(name).set({ payload: bytes.subarray(0, written), expireAt });
+      }
+    };
+    await Promise.all(Array.from({ length: PARTS_AT_ONCE }, writeInTurn));
+    return { payload: null, parts };
   }
 
   /** Undefined if the document, or a part of it, is gone. */
   async read(document: DocumentSnapshot): Promise<string | undefined> {
-    const names: string[] = document.get('parts') ?? [];
+    const names = partsOf(document);
     if (names.length === 0) return document.get('payload');
     const parts = await this.head.firestore.getAll(...names.map((name) => this.#part(name)));
     if (!parts.every((part) => part.exists)) return undefined;
     return Buffer.concat(parts.map((part) => part.get('payload'))).toString();
   }
 
-  /** Parts under a live thread stay until it goes: a commit that was refused may yet have been applied. */
-  async discardIfOrphaned(): Promise<void> {
-    if (this.#written.length === 0 || (await this.head.get()).get('flow')) return;
-    await Promise.all(this.#written.map((part) => part.delete()));
+  /** After a refused commit. It looks first, as an earlier sending of that commit may have been applied. */
+  async discardUnused(): Promise<void> {
+    for (const { owner, parts } of this.#written) {
+      if (partsOf(await owner.get())[0] !== parts[0]) await this.discard(parts);
+    }
+  }
+
+  /** Never rejects: a part that stays goes with its thread. */
+  async discard(parts: string[]): Promise<void> {
+    await Promise.allSettled(parts.map((name) => this.#part(name).delete()));
   }
 
   #part(name: string): DocumentReference {
     return this.head.collection(SEGMENTS).doc(name);
   }
+}
+
+export function partsOf(document: DocumentSnapshot): string[] {
+  return document.get('parts') ?? [];
 }

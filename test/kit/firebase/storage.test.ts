@@ -68,7 +68,8 @@ describe('what is stored comes back unchanged', () => {
       sentToModel.push(messages.length);
       return { message: { role: 'model', content: [{ text: `re: ${messages.at(-1).content[0].text}` }] } };
     });
-    const { user } = await deploy(chatFlow(ai, [], { model }), { limits: { startsPerMinute: Infinity } });
+    const limits = { startsPerMinute: Infinity, tokensPerDay: Infinity };
+    const { user } = await deploy(chatFlow(ai, [], { model }), { limits });
     const said = Array.from({ length: 2000 }, (_, turn) => `turn ${turn}`);
     const replies = [];
     for (const text of said) {

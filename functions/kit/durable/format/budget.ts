@@ -7,4 +7,6 @@ export interface Budget {
   starts: [second: number, count: number][];
   /** Orphaned tokens, which no head carries: those of deleted threads, and of workers that lost their run. */
   detached: { day: number; tokens: number };
+  /** What the user's runs have recorded. */
+  recorded?: { day: number; bytes: number };
 }

@@ -1,7 +1,7 @@
 import { failedPrecondition } from '../../common/errors.js';
 import type { Budget } from './budget.js';
 import type { Entry } from './journal.js';
-import type { Head, PastRun } from './thread.js';
+import type { Head, PastRun, SealedInterrupts } from './thread.js';
 
 /** The version of every type in this folder. Each payload carries it. */
 export const FORMAT = 2;
@@ -11,6 +11,7 @@ export interface Documents {
   head: Head;
   journal: Entry[];
   past: PastRun[];
+  interrupts: SealedInterrupts;
   budget: Budget;
 }
 
@@ -23,6 +24,7 @@ const MIGRATIONS: { [Kind in keyof Documents]: Record<number, (data: Documents[K
     head: {},
     journal: {},
     past: {},
+    interrupts: {},
     budget: {},
   };
 

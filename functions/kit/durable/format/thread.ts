@@ -1,3 +1,4 @@
+import type { Size } from '../../common/allowance.js';
 import type { Json } from '../../common/json.js';
 import type { Message } from '../../messages/message.js';
 import type { Usage } from '../../messages/usage.js';
@@ -11,6 +12,8 @@ export interface Log<T> {
   tail: T[];
   /** The tail's length as JSON. */
   size: number;
+  /** Of all its items, sealed or not. It leaves out those that format 1 stored. */
+  total?: Size;
 }
 
 /** Whom a run works for. */
@@ -54,6 +57,12 @@ export type StoredMessage = Message & { createdAt?: number };
 /** A small input is copied. A large one stays in the first segment of its run's journal. */
 export type KeptInput = { value?: Json } | 'in-journal';
 
+/** The interrupts of one pause. Calls of one tool share a schema, so each names its own by position. */
+export interface SealedInterrupts {
+  schemas: (Record<string, unknown> | null)[];
+  interrupts: (Omit<OpenInterrupt, 'schema'> & { schema: number })[];
+}
+
 /** What a reply needs of any run. */
 export interface RunSummary {
   /** Begins with the run's number in its thread, as do the ids of its interrupts. */
@@ -77,7 +86,11 @@ export interface Run extends RunSummary {
   journal: Log<Entry>;
   /** How much the commits since the last seal have written of the journal's tail, in all. */
   rewritten: number;
+  /** How many of the journal's bytes have been counted towards the user's budget. */
+  charged?: number;
   interrupts: OpenInterrupt[];
+  /** Set when the open interrupts are too large for the head. As stored, `interrupts` is then empty. */
+  sealedInterrupts?: { segment: string; ids: string[] };
   lease: Lease;
   /** Takeovers since a step last ended. */
   takeovers: number;

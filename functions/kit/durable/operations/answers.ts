@@ -1,3 +1,4 @@
+import { Allowance } from '../../common/allowance.js';
 import { failedPrecondition, invalidArgument, RekindleError } from '../../common/errors.js';
 import { digest } from '../../common/ids.js';
 import { toJson } from '../../common/to-json.js';
@@ -8,9 +9,12 @@ import { toSchema } from '../../schema/schema.js';
 import { runNumberOf } from '../format/ids.js';
 import type { RecordedAnswer } from '../format/results.js';
 import type { OpenInterrupt, Thread } from '../format/thread.js';
+import { totalOf } from '../state/log.js';
 import { answer } from '../state/run.js';
+import { checkRunSize, unchargedBytes } from '../state/size.js';
 import { withRun } from '../state/thread.js';
 import { findRun } from '../storage/segments.js';
+import { admitBytes } from '../worker/budget.js';
 import type { Worker } from '../worker/worker.js';
 import type { RequestContext } from './request.js';
 
@@ -20,9 +24,13 @@ export async function applyAnswers(
   thread: Thread,
   answers: Answer[],
 ): Promise<Thread> {
+  const { limits } = worker.settings;
   let answered = thread;
   for (const given of answers) {
-    const recorded = toRecorded(given, worker.settings.limits.maxResultBytes);
+    const recorded = toRecorded(
+      given,
+      new Allowance({ maxBytes: limits.maxResultBytes, maxEntries: limits.maxEntries }),
+    );
     // Two denials agree, whatever their reasons.
     const summary = digest(recorded.type === 'deny' ? 'deny' : recorded);
     const interrupt = answered.run.interrupts.find(({ id }) => id === given.id);
@@ -34,12 +42,18 @@ export async function applyAnswers(
     const isUnedited = recorded.type === 'approve' && digest(recorded.input) === digest(interrupt.input);
     const stored = isUnedited ? { ...recorded, input: undefined } : recorded;
     answered = withRun(answered, answer(answered.run, interrupt, stored, summary, worker.now));
+    // A denial is always taken, so that a full run can come to its end.
+    if (recorded.type !== 'deny') checkRunSize(totalOf(answered.run.journal), limits);
   }
+  if (answered !== thread && caller) await admitBytes(worker, unchargedBytes(answered.run));
   return answered;
 }
 
-function toRecorded({ approve, input, metadata, reason, output }: Answer, maxBytes: number): RecordedAnswer {
-  const json = (value: unknown) => (value === undefined ? undefined : toJson(value, 'The answer', maxBytes));
+function toRecorded(
+  { approve, input, metadata, reason, output }: Answer,
+  allowance: Allowance,
+): RecordedAnswer {
+  const json = (value: unknown) => (value === undefined ? undefined : toJson(value, 'The answer', allowance));
   const isBare = input === undefined && metadata === undefined;
   if (approve === undefined && output !== undefined && isBare)
     return { type: 'output', output: json(output) ?? null };

@@ -1,4 +1,5 @@
 import { sleep } from '../../common/clock.js';
+import { log } from '../../common/log.js';
 import type { Reply } from '../../protocol/index.js';
 import { decideFollow } from '../state/decisions.js';
 import { toReply } from '../state/reply.js';
@@ -56,7 +57,14 @@ export async function leaveToTask(
   const { worker, send } = request;
   const { id: threadId, run } = snapshot.thread;
   send?.({ type: 'run', threadId, runId });
-  if (run.id === runId && isClaimable(run, worker.now)) await worker.watchdog.enqueue(threadId, worker.now);
+  if (run.id === runId && isClaimable(run, worker.now)) {
+    if (worker.settings.tasks) await worker.watchdog.enqueue(threadId, worker.now);
+    else
+      log(
+        'WARNING',
+        '`background` is set, but this flow is not given to onFlowTasks. The run waits for a `resume`.',
+      );
+  }
   return finishRequest(request, snapshot, runId);
 }
 

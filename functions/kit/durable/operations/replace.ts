@@ -1,4 +1,5 @@
 import { failedPrecondition, invalidArgument } from '../../common/errors.js';
+import { copyAsJson } from '../../common/json.js';
 import type { RequestOf } from '../../protocol/index.js';
 import { runNumberOf } from '../format/ids.js';
 import type { Thread } from '../format/thread.js';
@@ -25,7 +26,7 @@ export async function withReplacedInput(
   return repository.withRetries(async () => {
     const { thread } = await repository.read(threadId);
     const kept = await readInput(repository, thread, await requireRun(repository, thread, replace));
-    if (kept) return { ...request, input: structuredClone(kept.value) };
+    if (kept) return { ...request, input: copyAsJson(kept.value) };
     throw failedPrecondition(
       'input-not-kept',
       'The input of this run was not kept. Send it again as `input`.',

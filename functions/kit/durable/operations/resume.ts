@@ -8,6 +8,7 @@ import { claimRun, denyExpired, release, retry, withCaller } from '../state/run.
 import { withRun } from '../state/thread.js';
 import type { Repository } from '../storage/repository.js';
 import { findRun, readJournal, requireRun } from '../storage/segments.js';
+import { admitStart } from '../worker/budget.js';
 import { prepareClaim } from '../worker/claim.js';
 import type { Worker } from '../worker/worker.js';
 import { applyAnswers } from './answers.js';
@@ -39,9 +40,11 @@ export async function resume(
 
     const claim = await claimFor(worker, answered, request.retry);
     if (!claim) return answered === thread ? thread : withRun(answered, withCaller(answered.run, caller));
+    // Only a retry claims a failed run. It costs what a start does, so it counts as one.
+    const admission = caller && thread.run.status === 'failed' ? await admitStart(worker) : undefined;
     await prepareClaim(worker, thread);
     const claimed = withCaller(claim(answered.run), caller);
-    return withRun(answered, background ? release(claimed) : claimed);
+    return { next: withRun(answered, background ? release(claimed) : claimed), budget: admission?.change };
   });
   return (background ? leaveToTask : follow)(context, snapshot, runId as string);
 }

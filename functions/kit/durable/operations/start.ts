@@ -1,6 +1,7 @@
+import { Allowance, sizeOf } from '../../common/allowance.js';
 import { RekindleError } from '../../common/errors.js';
 import { digest, randomId } from '../../common/ids.js';
-import type { Json } from '../../common/json.js';
+import { copyAsJson, type Json } from '../../common/json.js';
 import { logException } from '../../common/log.js';
 import { toJson } from '../../common/to-json.js';
 import type { Reply, RequestOf } from '../../protocol/index.js';
@@ -10,6 +11,7 @@ import type { Caller, RequestRecord } from '../format/thread.js';
 import type { Settings } from '../settings.js';
 import { decideStart } from '../state/decisions.js';
 import { newRun, release } from '../state/run.js';
+import { withCharge } from '../state/size.js';
 import { newThread, supersede, withRun } from '../state/thread.js';
 import { defaultTitle, toTitle } from '../state/title.js';
 import { currentMessages, openHistory } from '../storage/history.js';
@@ -36,9 +38,9 @@ interface Started {
 export async function start(context: RequestContext, request: RequestOf<'start'>): Promise<Reply> {
   const { worker, caller } = context;
   const { flow, limits, inTurn } = worker.settings;
-  const input =
-    request.input === undefined ? undefined : toJson(request.input, 'The input', limits.maxInputBytes);
-  const parsed = await flow.parseInput(structuredClone(input));
+  const allowance = new Allowance({ maxBytes: limits.maxInputBytes, maxEntries: limits.maxEntries });
+  const input = request.input === undefined ? undefined : toJson(request.input, 'The input', allowance);
+  const parsed = await flow.parseInput(copyAsJson(input));
   const title = request.threadId === undefined ? await titleOf(worker.settings, input, parsed) : '';
   const starter = new Starter(worker, caller as Caller, request, toRunInput(input, parsed), title);
   const { snapshot, runId, preloaded } = await worker.repository.withRetries((isRepeat) =>
@@ -85,7 +87,7 @@ class Starter {
     this.#threadId = request.threadId ?? this.#requestKey ?? randomId();
     const asked = request.replace === undefined ? [given] : [given, request.replace];
     this.#inputDigest = this.#requestKey ? digest(...asked) : '';
-    this.#isLarge = this.#requestKey !== undefined && JSON.stringify(given ?? null).length > LARGE_INPUT;
+    this.#isLarge = this.#requestKey !== undefined && sizeOf(given).bytes > LARGE_INPUT;
   }
 
   async attempt(isRepeat: boolean): Promise<Started | undefined> {
@@ -106,7 +108,7 @@ class Starter {
     const threadId = this.#threadId;
     const [before, admission] = await Promise.all([
       request.threadId === undefined ? undefined : worker.repository.read(threadId),
-      admitStart(worker),
+      admitStart(worker, sizeOf(input).bytes),
     ]);
     // An earlier attempt can have landed since it was looked for.
     const landed = before && (await this.#findAttempted(before));
@@ -119,10 +121,8 @@ class Starter {
 
     const messages = before && (await currentMessages(worker.repository, before.thread, true));
     const runId = `${decision.runNumber}-${this.#runSuffix}`;
-    const run = {
-      ...newRun(runId, input, this.caller, worker.claim(), worker.now),
-      detached: admission.orphaned,
-    };
+    const begun = newRun(runId, input, this.caller, worker.claim(), worker.now);
+    const run = { ...(admission.change ? withCharge(begun) : begun), detached: admission.orphaned };
     const key = this.#requestKey;
     const record: RequestRecord = { threadId, runId, inputDigest: this.#inputDigest };
     let thread = before
@@ -175,8 +175,9 @@ class Starter {
     const head = await worker.repository.readHead(key);
     if (!head) return undefined;
     const record = head.alias ?? head.thread?.request;
-    const own = head.thread && !head.isExpired ? { thread: head.thread, version: head.version } : undefined;
-    const snapshot = head.alias ? await worker.repository.find(head.alias.threadId) : own;
+    const snapshot = await (head.alias
+      ? worker.repository.find(head.alias.threadId)
+      : worker.repository.open(head));
     if (!record || !snapshot) {
       await removeHead(worker, key, head);
       return undefined;

@@ -92,7 +92,7 @@ async function runGroup<T>(
     model: (request, toStream) =>
       settleModelCall(scope, step.begin({ key: nextKey('model', '') }), request, toStream),
     call: (call) => settleCall(scope, step.begin({ key: nextKey(call.kind, call.name) }), call, false),
-    listen: () => textListener(scope),
+    listen: () => textListener(scope, key),
     note(messages) {
       if (notes++ < pass.records.noteCount(key)) return;
       const copy = copyAsJson(messages);
@@ -145,18 +145,26 @@ function digestOf(content: unknown): string {
 }
 
 /** A sub-agent talks to its caller, not to the user. */
-function textListener({ pass, isFlow }: ReplayScope): TextListener | undefined {
+function textListener({ pass, isFlow }: ReplayScope, key: string): TextListener | undefined {
   const { send } = pass.host;
   if (!send || !isFlow) return undefined;
-  let length = 0;
+  let sent = '';
   return {
     send(text) {
-      length += text.length;
+      sent += text;
       if (text) send({ type: 'text', text });
     },
     reset() {
-      if (length > 0) send({ type: 'reset', length });
-      length = 0;
+      if (sent === '') return;
+      // After a cancel the text stays on the screen, and in the thread if that is what the chat continues.
+      if (!pass.cancelSignal.aborted) send({ type: 'reset', length: sent.length });
+      else if (pass.records.noteCount(key) > 0)
+        pass.record({
+          type: 'noted',
+          key,
+          messages: [{ role: 'model', content: [{ text: sent }], metadata: { stopped: true } }],
+        });
+      sent = '';
     },
   };
 }

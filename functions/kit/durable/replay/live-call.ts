@@ -87,7 +87,7 @@ class LiveCall {
     const running = run({
       scope: { steps: inner.steps, context: call.scope.context, abortSignal },
       idempotencyKey: this.#idempotencyKey,
-      resumed: structuredClone(this.#state.resumed),
+      resumed: copyAsJson(this.#state.resumed),
       maxResultBytes: host.maxResultBytes,
     });
     const attempted = await this.#withinTime(running, action, abort);
@@ -97,7 +97,7 @@ class LiveCall {
     release();
     if (attempted) return before.unconfirmed ? afterUnconfirmed(attempted) : attempted;
     void running.then(async (late) => {
-      if (late.type === 'ended') await this.#commitLate(late.outcome);
+      if (late.type === 'ended') await this.#commitLate(this.#toStored(late.outcome, true));
     });
     return { type: 'unknown', why: 'it timed out' };
   }
@@ -144,11 +144,11 @@ class LiveCall {
 
   async #end(outcome: Outcome, { ran = false } = {}): Promise<void> {
     const { scope, step, call } = this;
-    const stored = this.#toStored(outcome);
+    const stored = this.#toStored(outcome, ran);
     if (await scope.conclude(step.key, { outcome: stored }, { commit: ran })) {
       return sendCallChunk(scope.pass.host, step.key, call, { outcome: stored });
     }
-    if (ran) await this.#commitLate(outcome);
+    if (ran) await this.#commitLate(stored);
     return scope.pass.suspend(step, { type: 'lease-lost' });
   }
 
@@ -157,13 +157,17 @@ class LiveCall {
     return host.commitLate({
       type: 'late',
       key: this.step.key,
-      outcome: this.#toStored(outcome),
+      outcome,
       at: host.clock.now(),
     });
   }
 
-  #toStored({ original, ...outcome }: Outcome): Outcome {
-    return copyAsJson({ ...outcome, editedInput: this.#state.started ? this.#state.editedInput : undefined });
+  #toStored({ original, ...outcome }: Outcome, isNew: boolean): Outcome {
+    const admitted = isNew ? this.scope.pass.host.admitResult(this.call.name, outcome) : outcome;
+    return copyAsJson({
+      ...admitted,
+      editedInput: this.#state.started ? this.#state.editedInput : undefined,
+    });
   }
 
   async #ask(question: InterruptRequest): Promise<void> {

@@ -106,7 +106,7 @@ export class ReplayScope {
       await live.run(record);
     }
     pass.end(step);
-    return { ...structuredClone(pass.records.step(key)?.result as StepResult), replayed };
+    return { ...copyAsJson(pass.records.step(key)?.result as StepResult), replayed };
   }
 
   /** Records a live step's result, and waits for its turn to be handed over. False if the lease was lost. */

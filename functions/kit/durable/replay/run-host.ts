@@ -4,6 +4,7 @@ import type { Usage } from '../../messages/usage.js';
 import type { Chunk } from '../../protocol/index.js';
 import type { ThreadHistory } from '../../steps/step-runner.js';
 import type { Entry } from '../format/journal.js';
+import type { RecordedOutcome } from '../format/results.js';
 import type { RaisedInterrupt } from './open-step.js';
 
 /** Why a pass through the flow's function ended. */
@@ -40,6 +41,8 @@ export interface RunHost {
   readonly history: ThreadHistory;
   /** Absent when no client is streaming. */
   readonly send?: (chunk: Chunk) => void;
+  /** Gives a call's result back, or a note in its place if the run has no room for it. */
+  admitResult(name: string, outcome: RecordedOutcome): RecordedOutcome;
   /** Queues an entry for the next commit. */
   add(entry: Entry): void;
   /** Stores the queued entries. False, for good, once the lease is lost. */

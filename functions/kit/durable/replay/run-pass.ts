@@ -26,7 +26,7 @@ export function runPass(flow: Program, pass: Pass, context: Context): Promise<Pa
 
   async function runToEnd(): Promise<void> {
     const { input, parsed } = pass.records.start;
-    const stored = structuredClone(typeof parsed === 'object' ? parsed.value : input);
+    const stored = copyAsJson(typeof parsed === 'object' ? parsed.value : input);
     const inherited = { steps: scope.steps, context: copyAsJson(context), abortSignal: pass.cancelSignal };
     const returned = await flow.run(parsed ? stored : await flow.parseInput(stored), inherited, sendChunk);
     const output = toJson(returned, "The flow's output", MAX_OUTPUT_BYTES);

@@ -5,10 +5,11 @@ import type { ThreadHistory } from '../../steps/step-runner.js';
 import type { PastRun, StoredMessage, Thread } from '../format/thread.js';
 import { Records } from '../state/records.js';
 import { isOver } from '../state/run.js';
+import { trimForMessages } from '../state/size.js';
 import { toPastRun } from '../state/thread.js';
 import { markUnsent, transcript } from '../state/transcript.js';
 import type { Repository } from './repository.js';
-import { readJournal, readPast } from './segments.js';
+import { readPast, readTrimmedJournal } from './segments.js';
 
 /** The messages in the current run's journal, unless they have joined `past` already. */
 export async function currentMessages(
@@ -17,18 +18,15 @@ export async function currentMessages(
   isClosed: boolean,
 ): Promise<StoredMessage[]> {
   if (thread.run.status === 'done') return [];
-  const entries = await readJournal(repository, thread);
+  const entries = await readTrimmedJournal(repository, thread, trimForMessages(repository.limits));
+  const messages = transcript(new Records(entries), isClosed);
   const [first] = entries;
-  // Until the worker's first commit the input is all there is. The flow has not passed it on, so no model may see it.
-  if (
-    entries.length === 1 &&
-    first?.type === 'input' &&
-    typeof first.input === 'string' &&
-    thread.run.lease.commits === 0
-  ) {
-    return [markUnsent({ role: 'user', content: [{ text: first.input }], createdAt: first.at })];
-  }
-  return transcript(new Records(entries), isClosed);
+  const isCutShort =
+    (entries.length === 1 && thread.run.lease.commits === 0) || thread.run.status === 'cancelled';
+  if (messages.length > 0 || !isCutShort || first?.type !== 'input' || typeof first.input !== 'string')
+    return messages;
+  // The input is all there is. The flow has not passed it on, so no model may see it.
+  return [markUnsent({ role: 'user', content: [{ text: first.input }], createdAt: first.at })];
 }
 
 /**

@@ -3,7 +3,9 @@ import { notFound, type RekindleError } from '../../common/errors.js';
 import { decode, encode } from '../format/codec.js';
 import type { Head, RequestRecord, Thread } from '../format/thread.js';
 import { isNews } from '../state/live.js';
+import { type RunLimits, unchargedBytes, withCharge } from '../state/size.js';
 import { type StoreAttempt, withRetries } from './retry.js';
+import { sealInterrupts, withoutSealedInterrupts, withSealedInterrupts } from './sealed-interrupts.js';
 import { sealTails } from './segments.js';
 import type { Change, HeadDocument, ThreadStore, Version } from './store.js';
 
@@ -13,6 +15,8 @@ export interface Snapshot {
   version: Version;
 }
 
+type StoredHead = Head & { version: Version; isExpired: boolean };
+
 export interface RepositoryOptions {
   store: ThreadStore;
   clock: Clock;
@@ -21,8 +25,11 @@ export interface RepositoryOptions {
   threadTtlMs: number;
   /** Keeps each thread's live document. */
   live?: boolean;
+  limits: RunLimits;
   /** Past this time, a lost race is not tried again for long. */
   deadline: number;
+  /** Counts bytes towards the user's budget, by a write that goes with the commit. */
+  charge(bytes: number): Promise<Change['budget']>;
   /** Adds what a change owes, to be stored with it. */
   beforeCommit(before: Thread | undefined, next: Thread): Thread | Promise<Thread>;
 }
@@ -33,21 +40,25 @@ export interface AlsoCommitted {
   alias?: { id: string; request: RequestRecord };
 }
 
+type Changed = Thread | (AlsoCommitted & { next: Thread });
+
 /** One user's threads with one flow. Every write is a compare-and-set on the thread's head. */
 export class Repository {
   readonly store: ThreadStore;
   readonly uid: string;
+  readonly limits: RunLimits;
 
   constructor(private readonly options: RepositoryOptions) {
     this.store = options.store;
     this.uid = options.uid;
+    this.limits = options.limits;
   }
 
   withRetries<T>(attempt: StoreAttempt<T>): Promise<T> {
     return withRetries(this.options.clock, this.options.deadline, attempt);
   }
 
-  async readHead(id: string): Promise<(Head & { version: Version; isExpired: boolean }) | undefined> {
+  async readHead(id: string): Promise<StoredHead | undefined> {
     const stored = await this.store.readHead(this.uid, id);
     if (!stored) return undefined;
     // TTL deletion lags by up to a day.
@@ -56,9 +67,13 @@ export class Repository {
   }
 
   async find(threadId: string): Promise<Snapshot | undefined> {
-    const head = await this.readHead(threadId);
+    return this.open(await this.readHead(threadId));
+  }
+
+  /** The thread at a head, if it is this flow's and has not expired. */
+  async open(head: StoredHead | undefined): Promise<Snapshot | undefined> {
     if (head?.thread?.flow !== this.options.flow || head.isExpired) return undefined;
-    return { thread: head.thread, version: head.version };
+    return { thread: await withSealedInterrupts(this, head.thread), version: head.version };
   }
 
   async read(threadId: string): Promise<Snapshot> {
@@ -68,12 +83,16 @@ export class Repository {
   }
 
   /** Applies `change` to the thread as it stands, again if another writer comes between. Returning it unchanged writes nothing. */
-  update(known: Snapshot | string, change: (thread: Thread) => Thread | Promise<Thread>): Promise<Snapshot> {
+  update(
+    known: Snapshot | string,
+    change: (thread: Thread) => Changed | Promise<Changed>,
+  ): Promise<Snapshot> {
     const threadId = typeof known === 'string' ? known : known.thread.id;
     return this.withRetries(async (isRepeat) => {
       const snapshot = isRepeat || typeof known === 'string' ? await this.read(threadId) : known;
-      const next = await change(snapshot.thread);
-      return next === snapshot.thread ? snapshot : this.commit(snapshot, next);
+      const changed = await change(snapshot.thread);
+      const { next, ...also } = 'next' in changed ? changed : { next: changed };
+      return next === snapshot.thread ? snapshot : this.commit(snapshot, next, also);
     });
   }
 
@@ -92,14 +111,23 @@ export class Repository {
 
     const owing = await beforeCommit(before?.thread, next);
     const isLive = this.options.live && isNews(before?.thread, owing);
-    const { thread, segments } = sealTails({ ...owing, updatedAt, keptUntil, ...(isLive && { isLive }) });
+    const paused = sealInterrupts(before?.thread.run, owing.run);
+    const charge = budget ? undefined : await this.options.charge(unchargedBytes(paused.run));
+    const { thread, segments } = sealTails({
+      ...owing,
+      run: charge ? withCharge(paused.run) : paused.run,
+      updatedAt,
+      keptUntil,
+      ...(isLive && { isLive }),
+    });
+    segments.push(...paused.segments);
     const { flow, title, run } = thread;
     const listing = { flow, status: run.status, title, updatedAt };
     const live = isLive
       ? { ...listing, runId: run.id, openInterrupts: run.interrupts.length, expiresAt }
       : undefined;
     const document: HeadDocument = {
-      payload: encode('head', { thread }),
+      payload: encode('head', { thread: withoutSealedInterrupts(thread) }),
       expiresAt,
       listing,
       spent: thread.spent,
@@ -114,7 +142,7 @@ export class Repository {
           aliasOf: thread.id,
         },
       },
-      budget,
+      budget: budget ?? charge,
     });
     return committed && { thread, version: committed.version };
   }

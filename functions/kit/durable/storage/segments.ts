@@ -21,7 +21,7 @@ export interface SegmentSource {
 
 const journalSegment = (run: RunSummary, index: number): string => `journal-${runNumberOf(run.id)}-${index}`;
 const pastSegment = (index: number): string => `past-${index}`;
-const emptied = <T>({ sealed }: Log<T>): Log<T> => ({ sealed: sealed + 1, tail: [], size: 0 });
+const emptied = <T>(log: Log<T>): Log<T> => ({ ...log, sealed: log.sealed + 1, tail: [], size: 0 });
 
 /** Moves a tail that has become dear to rewrite out of the head, into a segment that never changes again. */
 export function sealTails(thread: Thread): { thread: Thread; segments: Segment[] } {
@@ -56,6 +56,25 @@ export async function readJournal(
   const names = range(from, run.journal.sealed).map((index) => journalSegment(run, index));
   const payloads = await readPayloads(source, thread, names);
   return [...payloads.flatMap((payload) => decode('journal', payload)), ...run.journal.tail];
+}
+
+/**
+ * The current run's entries, for its messages. Format 1 put no limit on a run's size, so its segments are
+ * read one at a time, and `trim` keeps of each entry what fits.
+ */
+export async function readTrimmedJournal(
+  source: SegmentSource,
+  thread: Thread,
+  trim: (entry: Entry) => Entry,
+): Promise<Entry[]> {
+  const { run } = thread;
+  if (run.input !== undefined) return readJournal(source, thread);
+  const segments: Entry[][] = [];
+  for (let index = 0; index < run.journal.sealed; index++) {
+    const [payload] = await readPayloads(source, thread, [journalSegment(run, index)]);
+    segments.push(decode('journal', payload as string).map(trim));
+  }
+  return [...segments.flat(), ...run.journal.tail.map(trim)];
 }
 
 /** The input that `run` began with. Undefined if it is a past run of format 1, which kept none. */
@@ -125,7 +144,7 @@ export async function requireRun(
   return run;
 }
 
-async function readPayloads(
+export async function readPayloads(
   { store, uid }: SegmentSource,
   thread: Thread,
   names: string[],

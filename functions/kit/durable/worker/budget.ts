@@ -3,13 +3,12 @@ import type { Reason } from '../../common/reasons.js';
 import type { Budget } from '../format/budget.js';
 import { decode, encode } from '../format/codec.js';
 import { DAY_MS, dayOf } from '../format/ids.js';
-import type { Run } from '../format/thread.js';
 import type { Change, Version } from '../storage/store.js';
 import type { Worker } from './worker.js';
 
 const WINDOW_SECONDS = 60;
-const RECOUNT_AFTER_MS = 10_000;
-const TRUST_ORPHANED_FOR_MS = 60_000;
+/** Bytes are counted in steps of this, or with a start, so that an ordinary run costs no read or write for them. */
+const BYTES_WORTH_COUNTING = 128 * 1024;
 
 export interface BudgetSnapshot {
   budget: Budget;
@@ -28,16 +27,22 @@ export async function readBudget(worker: Worker): Promise<BudgetSnapshot> {
   return { budget: decode('budget', stored.value.payload), version: stored.version };
 }
 
-/** Refuses a start that is over a limit. Otherwise gives what to commit with it, so that racing starts are all counted. */
+/**
+ * Refuses a start that is over a limit. Otherwise gives what to commit with it, so that racing starts are all counted.
+ * That write counts the input's `bytes` too.
+ */
 export async function admitStart(
   worker: Worker,
+  bytes = 0,
 ): Promise<{ change?: Change['budget']; count?: TokenCount; orphaned?: TokenCount }> {
   const { startsPerMinute, tokensPerDay } = worker.settings.limits;
-  if (!Number.isFinite(startsPerMinute) && !Number.isFinite(tokensPerDay)) return {};
+  if (!Number.isFinite(startsPerMinute) && !Number.isFinite(tokensPerDay))
+    return admitBytes(worker, bytes).then(() => ({}));
   const readAt = worker.now;
   const [snapshot, inHeads] = await Promise.all([readBudget(worker), tokensInHeads(worker)]);
   const orphaned = orphanedToday(worker, snapshot.budget);
   checkTokens(worker, inHeads + orphaned);
+  checkBytes(worker, snapshot.budget, bytes);
   const counts = { count: { tokens: inHeads + orphaned, readAt }, orphaned: { tokens: orphaned, readAt } };
   if (!Number.isFinite(startsPerMinute)) return counts;
 
@@ -48,7 +53,25 @@ export async function admitStart(
     throw exhausted('too-many-starts', message, Math.min(...starts.keys()) + WINDOW_SECONDS - second);
   }
   starts.set(second, (starts.get(second) ?? 0) + 1);
-  return { ...counts, change: toChange(worker, snapshot, { starts: [...starts] }) };
+  return {
+    ...counts,
+    change: toChange(worker, snapshot, {
+      starts: [...starts],
+      recorded: recordedWith(worker, snapshot.budget, bytes),
+    }),
+  };
+}
+
+/** Refuses `bytes` that the user sends, if they are worth a read and take the user past the day's limit. */
+export async function admitBytes(worker: Worker, bytes: number): Promise<void> {
+  if (isWorthCounting(worker, bytes)) checkBytes(worker, (await readBudget(worker)).budget, bytes);
+}
+
+/** The write that counts `bytes`, if they are worth one. It refuses nothing: the result of an effect must be stored. */
+export async function chargeBytes(worker: Worker, bytes: number): Promise<Change['budget']> {
+  if (!isWorthCounting(worker, bytes)) return undefined;
+  const snapshot = await readBudget(worker);
+  return toChange(worker, snapshot, { recorded: recordedWith(worker, snapshot.budget, bytes) });
 }
 
 /** The write that keeps `tokens` counted when no head carries them. */
@@ -59,68 +82,40 @@ export async function orphanTokens(worker: Worker, tokens: number): Promise<Chan
   return toChange(worker, snapshot, { detached });
 }
 
-/** Checks a worker's model calls against the user's tokens, reading them again only when that could matter. */
-export class TokenMeter {
-  #count?: Promise<TokenCount>;
-  #spentSinceCount = 0;
-
-  constructor(
-    private readonly worker: Worker,
-    private readonly run: Run,
-    known: TokenCount | undefined,
-  ) {
-    this.#count = known && Promise.resolve(known);
-  }
-
-  spend(tokens: number): void {
-    this.#spentSinceCount += tokens;
-  }
-
-  /** `uncommitted` is what the worker has spent and no query can see yet. */
-  async check(uncommitted: number): Promise<void> {
-    const { tokensPerDay } = this.worker.settings.limits;
-    if (!Number.isFinite(tokensPerDay)) return;
-    let count = await this.#count;
-    const isNearLimit = count && this.#spentSinceCount > (tokensPerDay - count.tokens) / 10;
-    if (!count || isNearLimit || this.worker.now - count.readAt > RECOUNT_AFTER_MS)
-      count = await this.#recount(uncommitted);
-    checkTokens(this.worker, count.tokens + this.#spentSinceCount);
-  }
-
-  #recount(uncommitted: number): Promise<TokenCount> {
-    const { worker } = this;
-    const { detached: orphaned } = this.run;
-    const readAt = worker.now;
-    const isFresh =
-      orphaned &&
-      readAt - orphaned.readAt < TRUST_ORPHANED_FOR_MS &&
-      dayOf(orphaned.readAt) === dayOf(readAt);
-    this.#spentSinceCount = uncommitted;
-    this.#count = worker.repository.withRetries(async () => {
-      const [inHeads, elsewhere] = await Promise.all([
-        tokensInHeads(worker),
-        isFresh ? orphaned.tokens : readBudget(worker).then(({ budget }) => orphanedToday(worker, budget)),
-      ]);
-      return { tokens: inHeads + elsewhere, readAt };
-    });
-    return this.#count;
-  }
-}
-
-async function tokensInHeads(worker: Worker): Promise<number> {
+export async function tokensInHeads(worker: Worker): Promise<number> {
   const { store, limits } = worker.settings;
   return Number.isFinite(limits.tokensPerDay) ? store.tokensSpent(worker.uid, dayOf(worker.now)) : 0;
 }
 
-function orphanedToday(worker: Worker, { detached }: Budget): number {
+export function orphanedToday(worker: Worker, { detached }: Budget): number {
   return detached.day === dayOf(worker.now) ? detached.tokens : 0;
 }
 
-function checkTokens({ settings, now }: Worker, tokens: number): void {
+export function checkTokens({ settings, now }: Worker, tokens: number): void {
   const { tokensPerDay } = settings.limits;
   if (tokens < tokensPerDay) return;
   const message = `The limit of ${tokensPerDay} tokens a day is reached.`;
-  throw exhausted('too-many-tokens', message, Math.ceil((DAY_MS - (now % DAY_MS)) / 1000));
+  throw exhausted('too-many-tokens', message, secondsToMidnight(now));
+}
+
+function isWorthCounting({ settings }: Worker, bytes: number): boolean {
+  return bytes >= BYTES_WORTH_COUNTING && Number.isFinite(settings.limits.bytesPerDay);
+}
+
+function recordedWith({ now }: Worker, { recorded }: Budget, bytes: number): { day: number; bytes: number } {
+  const day = dayOf(now);
+  return { day, bytes: bytes + (recorded?.day === day ? recorded.bytes : 0) };
+}
+
+function checkBytes(worker: Worker, budget: Budget, bytes: number): void {
+  const { bytesPerDay } = worker.settings.limits;
+  if (recordedWith(worker, budget, bytes).bytes <= bytesPerDay) return;
+  const message = `The limit of ${bytesPerDay} stored bytes a day is reached.`;
+  throw exhausted('too-many-bytes', message, secondsToMidnight(worker.now));
+}
+
+function secondsToMidnight(now: number): number {
+  return Math.ceil((DAY_MS - (now % DAY_MS)) / 1000);
 }
 
 function exhausted(reason: Reason, what: string, retryAfterSeconds: number): RekindleError {

@@ -29,6 +29,7 @@ export async function dryRun(
     strict: settings.strict,
     maxResultBytes: settings.limits.maxResultBytes,
     history: await openHistory(repository, thread, settings.flow.historyTokens),
+    admitResult: (_name, outcome) => outcome,
     add: () => {},
     commit: refuse,
     commitBeforeEffect: refuse,

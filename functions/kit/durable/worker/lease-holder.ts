@@ -21,6 +21,8 @@ export class LeaseHolder {
   /** Spent, and not yet committed. */
   usage: Usage = NO_USAGE;
   #queued: Entry[] = [];
+  /** A commit threw, so what is stored of its entries is not known. */
+  #isInDoubt = false;
   #isLost = false;
   #isEnded = false;
   #inTurn: Promise<unknown> = Promise.resolve();
@@ -41,6 +43,11 @@ export class LeaseHolder {
 
   get hasQueuedResult(): boolean {
     return this.#queued.some((entry) => entry.type === 'ended' && entry.result.turn !== undefined);
+  }
+
+  /** What follows the stored journal, and was never committed. */
+  get unstored(): Entry[] {
+    return this.#isInDoubt ? [] : this.#queued;
   }
 
   add(entry: Entry): void {
@@ -108,9 +115,13 @@ export class LeaseHolder {
     };
     const written = await worker.repository.update(this.snapshot, change).catch((error: unknown) => {
       isStored = false;
+      this.#isInDoubt = true;
       this.#lose((error as { status?: string }).status === 'NOT_FOUND');
     });
-    if (!isStored) this.spend(usage);
+    if (!isStored) {
+      this.spend(usage);
+      this.#queued = [...entries, ...this.#queued];
+    }
     if (written) this.#adopt(written, leave !== undefined && isStored);
     return isStored && !this.#isLost;
   }

@@ -2,7 +2,8 @@ import { logException } from '../../common/log.js';
 import type { Thread } from '../format/thread.js';
 import type { Settings, Task } from '../settings.js';
 
-const LONGEST_COMMIT_MS = 60_000;
+/** Firestore's client sends a commit again for up to 600 s, and gives the last try 60. */
+const LONGEST_COMMIT_MS = 660_000;
 
 /**
  * The tasks that one worker sets, so that its work is finished even if its instance dies. A task is set

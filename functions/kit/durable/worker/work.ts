@@ -6,14 +6,18 @@ import type { Thread } from '../format/thread.js';
 import { Pass } from '../replay/pass.js';
 import type { RunHost } from '../replay/run-host.js';
 import { runPass } from '../replay/run-pass.js';
+import { totalOf } from '../state/log.js';
 import { isLastTry, record } from '../state/run.js';
+import { resultGate } from '../state/size.js';
 import { withRun } from '../state/thread.js';
 import { openHistory } from '../storage/history.js';
 import type { Snapshot } from '../storage/repository.js';
 import { readJournal } from '../storage/segments.js';
-import { orphanTokens, type TokenCount, TokenMeter } from './budget.js';
+import type { TokenCount } from './budget.js';
 import { LeaseHolder } from './lease-holder.js';
 import { leaveRun } from './leave-run.js';
+import { leaveLostRun } from './lost-run.js';
+import { TokenMeter } from './token-meter.js';
 import type { Worker } from './worker.js';
 
 /** What a start has read already, while it claimed the run. */
@@ -75,7 +79,7 @@ async function workUntilStop(
 
   if (settings.onInterrupt || settings.onFinish) await worker.watchdog.arm(thread.id);
   if (!(await lease.end(leaveRun(worker, pass, result, hadFullTime)))) {
-    await chargeLostTokens(worker, lease.usage.totalTokens);
+    await leaveLostRun(worker, thread, lease);
     return undefined;
   }
   if (result.type === 'out-of-time') await worker.watchdog.enqueue(thread.id, worker.now);
@@ -94,6 +98,7 @@ function hostOf(worker: Worker, lease: LeaseHolder, meter: TokenMeter, history: 
     time: worker.time,
     maxResultBytes: limits.maxResultBytes,
     history,
+    admitResult: resultGate(limits, () => totalOf(lease.snapshot.thread.run.journal)),
     add: (entry) => lease.add(entry),
     commit: () => lease.commit(),
     async commitBeforeEffect() {
@@ -123,15 +128,4 @@ async function commitLate(worker: Worker, threadId: string, runId: string, entry
   } catch {
     log('WARNING', "A call's result could not be recorded.", { step: entry.key });
   }
-}
-
-/** Otherwise cancelling each run just before its end would be a way around the budget. */
-async function chargeLostTokens(worker: Worker, tokens: number): Promise<void> {
-  const charge = async (): Promise<unknown> => {
-    const budget = await orphanTokens(worker, tokens);
-    return budget ? worker.settings.store.commit(worker.uid, { budget }) : true;
-  };
-  await worker.repository
-    .withRetries(charge)
-    .catch(() => log('WARNING', 'Tokens could not be counted.', { tokens }));
 }

@@ -4,6 +4,7 @@ import type { Settings } from '../settings.js';
 import { withHookCalls } from '../state/hook-calls.js';
 import type { Claim } from '../state/run.js';
 import { Repository } from '../storage/repository.js';
+import { chargeBytes } from './budget.js';
 import { timeLimits } from './deadline.js';
 import { Watchdog } from './watchdog.js';
 
@@ -30,6 +31,8 @@ export class Worker {
       flow: flow.name,
       threadTtlMs,
       live,
+      limits: settings.limits,
+      charge: (bytes) => chargeBytes(this, bytes),
       deadline,
       beforeCommit: (before, next) =>
         withHookCalls(before, next, settings, { worker: this.id, dueAt: this.claim().until }),

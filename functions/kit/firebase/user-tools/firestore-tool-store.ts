@@ -17,10 +17,10 @@ import type {
   Writer,
 } from '../../user-tools/store.js';
 import { userDocument } from '../firestore.js';
+import { isLostRace } from '../lost-race.js';
 import { forgetPrefetchedTools, readToolDocuments } from '../tool-documents.js';
 
 /** What Firestore answers when a precondition fails or the document is gone, over gRPC and over REST. */
-const LOST_RACE = [5, 9, 400, 404];
 
 export function firestoreToolStore(db: () => Firestore): ToolStore {
   const tools = (uid: string): CollectionReference => userDocument(db(), uid).collection('rekindleTools');
@@ -119,7 +119,7 @@ function stored(reference: DocumentReference, secret: SealedSecret, lastUpdateTi
         const { writeTime } = await reference.update({ refreshingUntil: 0, ...next }, { lastUpdateTime });
         return stored(reference, next, writeTime);
       } catch (error) {
-        if (LOST_RACE.includes((error as { code: number }).code)) return undefined;
+        if (isLostRace(error)) return undefined;
         throw error;
       }
     },
