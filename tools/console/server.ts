@@ -20,6 +20,9 @@ export interface ConsoleOptions extends EmulatedProject {
 
 const PAGE_FILES = [
   ['/', 'index.html', 'text/html; charset=utf-8'],
+  // Redirect URIs for connecting an account.
+  ['/connected', 'index.html', 'text/html; charset=utf-8'],
+  ['/mcp-connected', 'index.html', 'text/html; charset=utf-8'],
   ['/page.js', 'page.js', 'text/javascript; charset=utf-8'],
   ['/page.css', 'page.css', 'text/css; charset=utf-8'],
   ['/icon.svg', 'icon.svg', 'image/svg+xml'],

@@ -29,7 +29,7 @@ const describing =
 const interruptSchema = describing<Interrupt>()(
   z.object({
     id: id(),
-    kind: z.enum(['approval', 'input', 'uncertain']),
+    kind: z.enum(['approval', 'input', 'uncertain', 'connect']),
     approver: z.enum(['user', 'server']),
     tool: z.string(),
     ref: z.string().optional(),

@@ -115,8 +115,17 @@ export function withoutMarks(message: Message): Message {
   const content = message.content.map((part): Part => {
     if (!isMarked(part)) return part;
     const { metadata: marked, ...bare } = part;
-    const { interrupt, interruptKind, idempotencyKey, started, editedInput, pendingResponse, ...metadata } =
-      marked ?? {};
+    const {
+      interrupt,
+      interruptKind,
+      interruptState,
+      answerSchema,
+      idempotencyKey,
+      started,
+      editedInput,
+      pendingResponse,
+      ...metadata
+    } = marked ?? {};
     return Object.keys(metadata).length > 0 ? { ...bare, metadata } : bare;
   });
   return { ...message, content };

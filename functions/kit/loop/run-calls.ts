@@ -1,6 +1,6 @@
 import { invalidArgument } from '../common/errors.js';
 import { digest } from '../common/ids.js';
-import type { Json } from '../common/json.js';
+import { type Json, withoutUndefined } from '../common/json.js';
 import { toJson } from '../common/to-json.js';
 import {
   type Message,
@@ -12,6 +12,7 @@ import {
   toolRequestsOf,
 } from '../messages/message.js';
 import type { Call, CallResult } from '../steps/call.js';
+import { resumedWith } from '../steps/interruption.js';
 import { memoryRunner } from '../steps/memory-runner.js';
 import { toResponsePart } from '../steps/outcome.js';
 import { runInScope } from '../steps/scope.js';
@@ -85,8 +86,12 @@ async function checkAnswer(
   const ready = editedInput === undefined || 'missing' in action ? {} : await action.prepare(editedInput);
   if ('problem' in ready)
     throw invalidArgument('invalid-resume', `Invalid input for ${subject}: ${ready.problem}.`);
-  const isApproval = metadata.interruptKind === 'approval' && !metadata.started;
-  const resumed = toJson(answer.metadata?.resumed ?? true, 'The resumed metadata');
+  const { interruptKind: kind, interruptState, started } = metadata;
+  const isApproval = kind === 'connect' || (kind === 'approval' && !started);
+  const resumed = resumedWith(
+    interruptState,
+    toJson(answer.metadata?.resumed ?? true, 'The resumed metadata'),
+  );
   // A plain approval is no answer to a question that the tool has yet to ask.
   const state = { cleared: {}, editedInput, resumed: isApproval && resumed === true ? undefined : resumed };
   return () => settle(loop, request, { state, idempotencyKey: metadata.idempotencyKey });
@@ -129,6 +134,7 @@ function markInterrupted(
     interrupt: interrupt.metadata ?? true,
     interruptKind: interrupt.kind,
     idempotencyKey,
+    ...withoutUndefined({ interruptState: interrupt.state, answerSchema: interrupt.schema }),
     ...(interrupt.fromTool && { started: true }),
     ...(interrupt.editedInput !== undefined && { editedInput: interrupt.editedInput }),
   };

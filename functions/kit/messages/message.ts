@@ -24,8 +24,12 @@ export interface PauseMarks {
   /** On an interrupted request: what `ctx.interrupt` was given, or `true`. */
   // biome-ignore lint/suspicious/noExplicitAny: the tool's author knows its shape, and reads it directly
   interrupt?: any;
-  /** On an interrupted request: whether it needs an `approval` or an `input`. */
+  /** On an interrupted request: whether it needs an `approval` or an `input`, or the user to `connect`. */
   interruptKind?: string;
+  /** On an interrupted request: what its tool needs to go on. It is not for clients. */
+  interruptState?: Json;
+  /** On an interrupted request: the JSON Schema of the answer that its tool asks for. */
+  answerSchema?: Record<string, unknown>;
   /** On an interrupted request: the key that it gets again when it is restarted. */
   idempotencyKey?: string;
   /** On an interrupted request: its tool ran as far as `ctx.interrupt`. */

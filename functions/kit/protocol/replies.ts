@@ -5,8 +5,11 @@ import type { Message } from '../messages/message.js';
 /** `interrupted` needs answers, `running` a `resume` without any, and `failed` may be retried. */
 export type RunStatus = 'done' | 'interrupted' | 'running' | 'failed' | 'cancelled';
 
-/** An `approval` has not run, an `input` needs a result from outside, and an `uncertain` call may have taken effect. */
-export type InterruptKind = 'approval' | 'input' | 'uncertain';
+/**
+ * An `approval` has not run, an `input` needs a result or an answer from outside, an `uncertain` call may have
+ * taken effect, and a `connect` needs the user to sign in to `metadata.connection`.
+ */
+export type InterruptKind = 'approval' | 'input' | 'uncertain' | 'connect';
 
 /** Who may answer an interrupt: the thread's user, or only the owner's backend. */
 export type Approver = 'user' | 'server';

@@ -1,12 +1,15 @@
 import { RekindleError } from '../common/errors.js';
 import { logException } from '../common/log.js';
 import type { Attempt, AttemptResult, CallResult } from './call.js';
+import { connectionOf, connectionRequired, Interruption } from './interruption.js';
 import type { Outcome } from './outcome.js';
 import { recordError, reviveError } from './recorded-error.js';
 
 /** What it means that a call's code threw. */
 export function afterThrow(name: string, error: unknown, { scope }: Attempt): AttemptResult {
   if (scope.abortSignal.aborted) return { type: 'unknown', why: 'it was cut off' };
+  if (error instanceof Interruption)
+    return { type: 'interrupted', interrupt: { ...error.interrupt, fromTool: true } };
   if (!(error instanceof RekindleError)) logException('A call threw.', error, { tool: name });
   else if (error.reason === 'outcome-unknown') return { type: 'unknown', why: error.message };
   return { type: 'ended', outcome: { error: recordError(error), thrown: true, original: { value: error } } };
@@ -23,6 +26,8 @@ export function unusableResult(name: string, error: unknown): Outcome {
 /** Gives flow code the value or the error of a call that it made itself. */
 export function unwrap(name: string, result: CallResult): unknown {
   if (result.type === 'interrupted') {
+    const connection = connectionOf(result.interrupt);
+    if (connection) throw connectionRequired(connection);
     throw new RekindleError({
       status: 'FAILED_PRECONDITION',
       reason: 'interrupted',

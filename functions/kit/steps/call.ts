@@ -56,6 +56,8 @@ export interface CallState {
   given?: { output: Json; interrupt: InterruptRequest };
   editedInput?: Json;
   resumed?: Json;
+  /** Its last interrupt's. */
+  outputIfGone?: Json;
 }
 
 export interface Call {

@@ -17,6 +17,11 @@ export function notRun(): Outcome {
   return { error: { status: 'ABORTED', reason: 'not-run', message, retryable: false } };
 }
 
+export function notConnected(connection: string): Outcome {
+  const message = `This call stopped where it needed the user to connect "${connection}", and the conversation moved on.`;
+  return { error: { status: 'ABORTED', reason: 'connection-required', message, retryable: false } };
+}
+
 export function unconfirmed(why = 'it was started, and gave no result'): Outcome {
   const message = `Outcome unknown: this call may or may not have taken effect (${why}). Check before repeating it.`;
   return { error: { status: 'UNKNOWN', reason: 'unconfirmed', message } };

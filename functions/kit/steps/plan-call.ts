@@ -29,7 +29,10 @@ async function planUndenied(call: Call, state: CallState): Promise<Plan> {
   });
 
   const action = await call.action();
-  if ('missing' in action) return given ? end({ output: given.output }) : refuse(state, action.missing);
+  if ('missing' in action) {
+    const output = given ? given.output : state.outputIfGone;
+    return output === undefined ? refuse(state, action.missing) : end({ output });
+  }
 
   if (given) {
     const accepted = await action.accept(given.output);

@@ -36,10 +36,16 @@ export interface InterruptRequest {
   metadata?: Json;
   /** The arguments that it is about, if they are no longer the call's own. */
   editedInput?: Json;
-  /** The tool ran as far as `ctx.interrupt`. */
+  /** The call's own code raised it, and so has run that far. */
   fromTool?: boolean;
   /** Why the last answer could not be used. */
   problem?: string;
+  /** Kept from clients. With it, an `output` is not the call's result: the call runs again, and gets both. */
+  state?: Json;
+  /** What such an answer must match. */
+  schema?: Record<string, unknown>;
+  /** The result of a tool that exists only until the user has connected. */
+  outputIfGone?: Json;
 }
 
 /** What a person answered to an interrupt. */

@@ -91,7 +91,7 @@ async function checkFits(interrupt: OpenInterrupt, given: RecordedAnswer, isServ
       `The interrupt of "${tool}" is of kind ${kind}, and takes no \`${field}\`.`,
     );
   if (given.type === 'output') {
-    if (kind === 'approval') throw misfit('output');
+    if (kind === 'approval' || kind === 'connect') throw misfit('output');
     await checkSchema(interrupt, 'output', given.output);
   }
   if (given.type !== 'approve') return;

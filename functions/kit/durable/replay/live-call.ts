@@ -183,18 +183,22 @@ class LiveCall {
     }
 
     const action = await call.action().catch(() => undefined);
-    if (!action || 'missing' in action)
-      return this.#end(unconfirmed('it was started, and the tool has since gone'));
+    if (!action || 'missing' in action) {
+      const { outputIfGone: output } = question;
+      return this.#end(
+        output === undefined ? unconfirmed('it was started, and the tool has since gone') : { output },
+      );
+    }
     pass.record({ type: 'asked', key, question, fingerprint: fingerprintOf(call, action) });
     const { input, output, untrusted } = action.schemas();
     const interrupt = {
       key,
       question,
-      approver: action.approver,
+      approver: question.kind === 'connect' ? 'user' : action.approver,
       tool: call.name,
       ref: call.ref,
       input: question.editedInput ?? call.input,
-      schema: question.kind === 'approval' ? input : output,
+      schema: question.kind === 'approval' ? input : (question.schema ?? output),
       untrusted,
     };
     return pass.suspend(step, { type: 'interrupt', interrupt });

@@ -1,5 +1,6 @@
 import type { Json } from '../../common/json.js';
 import type { CallState } from '../../steps/call.js';
+import { resumedWith } from '../../steps/interruption.js';
 import type { Entry, PromptDigests, RecordedChunk } from '../format/journal.js';
 import type { InterruptRequest, RecordedAnswer, RecordedOutcome, StepResult } from '../format/results.js';
 
@@ -41,11 +42,13 @@ export function advanceCall(record: StepRecord, entry: CallEntry): void {
       return;
     case 'asked': {
       const { question } = entry;
-      // Answering a request for input must not approve a tool that has changed since it was cleared.
-      const fingerprint = question.kind === 'input' && asked ? asked.fingerprint : entry.fingerprint;
+      // Giving input, even after connecting, must not approve a tool that has changed since it was cleared.
+      const isApproval = question.kind === 'approval' || question.kind === 'uncertain';
+      const fingerprint = !isApproval && asked ? asked.fingerprint : entry.fingerprint;
       const unconfirmed = question.fromTool ? undefined : state.unconfirmed;
       record.asked = { question, fingerprint, answered: false };
-      record.state = { ...state, unconfirmed, editedInput: question.editedInput, given: undefined };
+      const { editedInput, outputIfGone } = question;
+      record.state = { ...state, unconfirmed, editedInput, outputIfGone, given: undefined };
       return;
     }
     case 'answered':
@@ -70,12 +73,18 @@ function withAnswer(
 ): CallState {
   const { question, fingerprint } = asked;
   if (answer.type === 'deny') return { ...state, denied: { reason: answer.reason } };
-  if (answer.type === 'output') return { ...state, given: { output: answer.output, interrupt: question } };
+  // Connecting approves nothing, and leaves an earlier approval or answer as it was.
+  if (question.kind === 'connect') return state;
+  if (answer.type === 'output') {
+    return question.state === undefined
+      ? { ...state, given: { output: answer.output, interrupt: question } }
+      : { ...state, cleared: { fingerprint }, resumed: resumedWith(question.state, answer.output) };
+  }
   return {
     ...state,
     cleared: { fingerprint },
     unconfirmed: state.unconfirmed && { ...state.unconfirmed, rerunApproved: true },
     editedInput: answer.input ?? state.editedInput,
-    resumed: question.kind === 'input' ? (answer.metadata ?? true) : state.resumed,
+    resumed: question.kind === 'input' ? resumedWith(question.state, answer.metadata ?? true) : state.resumed,
   };
 }

@@ -4,7 +4,15 @@ import {
   toolRequestsOf,
   toolResponsesOf,
 } from '../../messages/message.js';
-import { denied, notRun, type Outcome, toResponsePart, unconfirmed } from '../../steps/outcome.js';
+import { connectionOf } from '../../steps/interruption.js';
+import {
+  denied,
+  notConnected,
+  notRun,
+  type Outcome,
+  toResponsePart,
+  unconfirmed,
+} from '../../steps/outcome.js';
 import { parentOf } from '../format/step-key.js';
 import type { StoredMessage } from '../format/thread.js';
 import type { Records } from './records.js';
@@ -59,6 +67,9 @@ export function markUnsent(message: StoredMessage): StoredMessage {
 function closingOutcome(record: StepRecord | undefined): Outcome {
   const { given, started, editedInput, denied: denial } = record?.state ?? {};
   if (given) return { output: given.output };
+  const connection =
+    !record?.state.unconfirmed && !record?.wasSuspended && connectionOf(record?.asked?.question);
+  if (connection) return notConnected(connection);
   if (started) return { ...unconfirmed(), editedInput };
   return denial ? denied(denial.reason) : notRun();
 }

@@ -1,8 +1,8 @@
 import { extractWWWAuthenticateParams } from '@modelcontextprotocol/client';
+import { connectionRequired } from '../../steps/interruption.js';
 import { Refusal } from '../mcp/link.js';
 import type { Account } from '../options.js';
 import { demandScopes, expireGrant } from './grant.js';
-import { connectionRequired } from './required.js';
 import { splitScopes } from './scopes.js';
 import type { Service } from './service.js';
 

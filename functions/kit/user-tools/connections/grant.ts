@@ -1,3 +1,4 @@
+import { connectionRequired } from '../../steps/interruption.js';
 import type { Account } from '../options.js';
 import { unsealIfAble } from '../secrets/cipher.js';
 import { refreshed } from '../secrets/refresh-lease.js';
@@ -9,7 +10,6 @@ import {
   TokenRefusal,
 } from '../secrets/token-request.js';
 import type { StoredSecret } from '../store.js';
-import { connectionRequired } from './required.js';
 import { type GrantedScopes, isTooNarrow, splitScopes, union } from './scopes.js';
 import { providerClient, type Service } from './service.js';
 

@@ -59,8 +59,8 @@ export function mcpTool(
       requestMetadata: { url: document.url, tool: pinned.name },
       version: JSON.stringify([document.url, document.auth, pinned.name]),
     },
-    async (input, { abortSignal }) =>
-      (await import('./call.js')).callServer(account, server, pinned, input ?? {}, abortSignal),
+    async (input, context) =>
+      (await import('./call.js')).callServer(account, server, pinned, input ?? {}, context),
   );
   return acceptLongIntegers(tool);
 }

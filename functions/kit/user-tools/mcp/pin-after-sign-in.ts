@@ -1,6 +1,7 @@
 import { failedPrecondition, RekindleError } from '../../common/errors.js';
 import { digest } from '../../common/ids.js';
 import { log } from '../../common/log.js';
+import { connectionRequired, missingConnection } from '../../steps/interruption.js';
 import { parseDocument } from '../documents/document.js';
 import { loadDocuments } from '../documents/load.js';
 import { setFields } from '../documents/save.js';
@@ -34,7 +35,13 @@ export async function pinWaitingServers(account: Account, connection: string): P
 
 /** What the tool that connects does. Reading the list is what asks the user to sign in. */
 export async function signInAndPin(account: Account, server: Server): Promise<string> {
-  const tools = await pinAgain(account, server);
+  const tools = await pinAgain(account, server).catch((error) => {
+    const connection = missingConnection(error);
+    // Signing in pins the server's tools in place of this one, so the call will find it gone.
+    throw connection
+      ? connectionRequired(connection, "The sign-in is over. Go on with the service's own tools.")
+      : error;
+  });
   return `Connected. From the user's next message on, these tools are offered: ${tools.slice(0, 50).join(', ')}.`;
 }
 

@@ -3,7 +3,7 @@ import type { Allowance } from '../../common/allowance.js';
 import { invalidArgument, RekindleError } from '../../common/errors.js';
 import { isRecord } from '../../common/json.js';
 import { toJson } from '../../common/to-json.js';
-import { isConnectionRequired } from '../connections/required.js';
+import { missingConnection } from '../../steps/interruption.js';
 import { MAX_DESCRIPTION_LENGTH } from '../documents/document.js';
 import { type Pinned, setAllowance, spendOnSet } from '../documents/pinned.js';
 import type { Account } from '../options.js';
@@ -36,7 +36,7 @@ type Tool = Page['tools'][number];
 /** While the user has yet to connect, what is pinned is one tool that asks them to. */
 export function pinOrOfferSignIn(account: Account, server: Server): Promise<Pinned> {
   return readTools(account, server).catch((error) => {
-    if (isConnectionRequired(error)) return offerSignIn(server);
+    if (missingConnection(error)) return offerSignIn(server);
     throw error;
   });
 }

@@ -97,6 +97,8 @@ async function connect(url: URL, link: Link, era: Era, options: RequestOptions):
     {
       // The SDK's own log lines would not be redacted.
       logger: {},
+      // In the older revisions a question holds its connection open, which no pause could outlast.
+      capabilities: era === 'modern' ? { elicitation: { form: {}, url: {} } } : {},
       versionNegotiation: { mode: era === 'modern' ? { pin: MODERN_REVISION } : 'legacy' },
     },
   );

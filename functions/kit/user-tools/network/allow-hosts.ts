@@ -68,7 +68,7 @@ export function checkBrowserUrl(rules: HostRule[], url: URL): void {
   const isTrusted = rules.some((rule) => rule.trusted && rule.matches(hostnameOf(url), url.port || '80'));
   const isAllowed = url.protocol === 'https:' || (url.protocol === 'http:' && isTrusted);
   if (!isAllowed || url.username || url.password)
-    throw refused('Users can be sent only to a plain HTTPS URL.');
+    throw refused(`${url.host || url.protocol} is not allowed: users can be sent only to a plain HTTPS URL.`);
 }
 
 export function notPublic(url: URL): RekindleError {

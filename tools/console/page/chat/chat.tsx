@@ -1,11 +1,12 @@
 import { type ReactNode, useEffect, useRef, useState } from 'react';
 import { RequestError } from 'rekindle/client';
 import { useFlow } from 'rekindle/react';
-import type { FlowInfo, ToolInfo } from '../../api.js';
+import type { FlowInfo, FunctionInfo, ToolInfo } from '../../api.js';
 import { Alert, Badge, Empty, Working } from '../parts.js';
 import { go, useRoute } from '../shell/route.js';
 import type { Caller } from '../shell/sign-in.js';
 import { Composer } from './composer.js';
+import { ConnectCard } from './connect-card.js';
 import { InterruptCard } from './interrupt-card.js';
 import { Timeline, useSteps } from './timeline.js';
 import { Transcript } from './transcript.js';
@@ -15,12 +16,13 @@ interface Props {
   caller: Caller;
   flow: FlowInfo;
   tools: ToolInfo[];
+  stores: FunctionInfo[];
   menu: ReactNode;
   /** It stays mounted behind the Tools page, so that nothing typed is lost. */
   hidden: boolean;
 }
 
-export function Chat({ caller, flow, tools, menu, hidden }: Props): ReactNode {
+export function Chat({ caller, flow, tools, stores, menu, hidden }: Props): ReactNode {
   const { uid } = caller.user;
   const takesText = flow.inputSchema?.type === 'string';
   const thread = useFlow(caller.functionsFor(flow), flow.name, {
@@ -77,13 +79,17 @@ export function Chat({ caller, flow, tools, menu, hidden }: Props): ReactNode {
             steps={steps.value ?? []}
             onEdit={takesText ? thread.edit : undefined}
           />
-          {cards.map((card) => (
-            <InterruptCard
-              key={card.interrupt.id}
-              card={card}
-              tool={tools.find(({ name }) => name === card.interrupt.tool)}
-            />
-          ))}
+          {cards.map((card) =>
+            card.interrupt.kind === 'connect' ? (
+              <ConnectCard key={card.interrupt.id} {...{ card, caller, stores }} />
+            ) : (
+              <InterruptCard
+                key={card.interrupt.id}
+                card={card}
+                tool={tools.find(({ name }) => name === card.interrupt.tool)}
+              />
+            ),
+          )}
           {status === 'loading' && <Working label="Opening" />}
           {(status === 'running' || isAnswering) && !error && <Working label="Working" />}
           {status === 'cancelled' && <p className="note">The run was cancelled.</p>}

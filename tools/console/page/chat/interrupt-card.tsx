@@ -3,6 +3,7 @@ import type { ToolInfo } from '../../api.js';
 import { covering } from '../forms/fields.js';
 import { SchemaForm } from '../forms/schema-form.js';
 import { Alert, Badge, dateTime, Json, onlyText } from '../parts.js';
+import { ServerQuestion, serverQuestion } from './server-question.js';
 import type { Card, Given } from './use-cards.js';
 
 interface Props {
@@ -10,7 +11,12 @@ interface Props {
   tool: ToolInfo | undefined;
 }
 
-const TITLES = { approval: 'Needs approval', input: 'Needs an answer', uncertain: 'Outcome unknown' };
+export const TITLES = {
+  approval: 'Needs approval',
+  input: 'Needs an answer',
+  uncertain: 'Outcome unknown',
+  connect: 'Needs a connection',
+};
 
 export function InterruptCard({ card, tool }: Props): ReactNode {
   const { kind, tool: name, approver, metadata, expiresAt } = card.interrupt;
@@ -27,7 +33,7 @@ export function InterruptCard({ card, tool }: Props): ReactNode {
         <p className="request">
           <b>{method}</b> {url}
         </p>
-      ) : (
+      ) : serverQuestion(card.interrupt) ? null : (
         <Json label="Details" value={metadata === true ? undefined : metadata} />
       )}
       {approver === 'server' && (
@@ -44,6 +50,7 @@ function verdictOf({ approve }: Given): string {
 
 function Answers({ card, tool }: Props): ReactNode {
   const { kind, input, answerSchema, problem } = card.interrupt;
+  const question = serverQuestion(card.interrupt);
   const readOnly = card.given !== undefined;
   const refusal = card.refusal ?? problem;
   const give = (given: Given): unknown => readOnly || card.give(given);
@@ -58,7 +65,7 @@ function Answers({ card, tool }: Props): ReactNode {
 
   const runAgain = (
     <button type="button" aria-disabled={readOnly} onClick={() => give({ approve: true })}>
-      Run again
+      {question ? 'Done' : 'Run again'}
     </button>
   );
   // These belong to a form of their own, so that Enter in the reason denies and never approves.
@@ -99,16 +106,25 @@ function Answers({ card, tool }: Props): ReactNode {
         >
           {deny}
         </SchemaForm>
+      ) : question?.url ? (
+        <>
+          <ServerQuestion {...question} />
+          <Alert message={refusal} />
+          <div className="actions">
+            {runAgain}
+            {deny}
+          </div>
+        </>
       ) : kind === 'input' ? (
         <SchemaForm
           {...{ readOnly, refusal }}
-          before={<Question input={input} />}
+          before={question ? <ServerQuestion {...question} /> : <Question input={input} />}
           schema={answerSchema}
           label="Result"
           action="Answer"
           onSubmit={(output) => give({ output: output ?? null })}
         >
-          {tool?.runnable !== false && runAgain}
+          {!question && tool?.runnable !== false && runAgain}
           {deny}
         </SchemaForm>
       ) : (

@@ -86,6 +86,7 @@ function Workspace({
           key={key}
           {...{ caller, flow, menu }}
           tools={tools.value ?? []}
+          stores={functions.userTools}
           hidden={route.view === 'tools'}
         />
       )}

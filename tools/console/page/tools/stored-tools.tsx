@@ -6,6 +6,7 @@ import { useDialog } from '../dialog.js';
 import { Alert, Empty, Pending, Warnings } from '../parts.js';
 import type { Caller } from '../shell/sign-in.js';
 import { useLoaded } from '../use-loaded.js';
+import { Connections } from './connections.js';
 import { ImportDialog } from './import-dialog.js';
 import { Secrets } from './secrets.js';
 import { ToolEditor } from './tool-editor.js';
@@ -93,6 +94,9 @@ export function StoredTools({ caller, store, tools, onRun, onChange }: Props): R
           ))}
         </ul>
       </section>
+      {list.value && (
+        <Connections client={client} connections={list.value.connections ?? []} onChange={changed} />
+      )}
       {list.value && <Secrets client={client} list={list.value} onChange={changed} />}
       {importer.current && (
         <ImportDialog
