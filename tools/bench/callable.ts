@@ -2,6 +2,7 @@ import type { ChildProcess } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { ANSWER, ONE_ROUND } from './contenders/contender.js';
 import { type Emulated, withFirestore } from './emulated.js';
+import type { Usage } from './probes/callable.js';
 import { asDeployed, asInstalled, type Bench, launch, nextMessage } from './processes.js';
 import { printRatios, type Row, record, rowsOf } from './table.js';
 import { startToolApi } from './tool-api.js';
@@ -33,18 +34,22 @@ export async function compareCallables(bench: Bench): Promise<void> {
   await withFirestore({ ...bench.env, TOOL_HOST: api.host }, async (emulated) => {
     const newUsers = (): Promise<string[]> => storeUsers(emulated, bench, api.host);
     async function cpuOfRound({ child, url }: Instance, uids: string[]): Promise<number> {
-      const [cpuBefore, callsBefore] = [await nextMessage<number>(child, 'cpu'), seen.toolCalls];
+      const [cpuBefore, callsBefore] = [await cpuOf(child), seen.toolCalls];
       const replies = await Promise.all(uids.map((uid) => emulated.wireClient(url, uid).start(ONE_ROUND)));
       if (replies.some(({ output }) => output !== ANSWER) || seen.toolCalls - callsBefore !== uids.length) {
         throw new Error(`The work was not done: ${JSON.stringify(replies[0])}`);
       }
-      return ((await nextMessage<number>(child, 'cpu')) - cpuBefore) / uids.length;
+      return ((await cpuOf(child)) - cpuBefore) / uids.length;
     }
     for (let left = PROCESSES[bench.length]; left > 0; left--) {
       await measure(rows, bench, emulated, newUsers, cpuOfRound);
     }
   }).finally(api.close);
   printRatios(rows);
+}
+
+async function cpuOf(child: ChildProcess): Promise<number> {
+  return (await nextMessage<Usage>(child, 'usage')).cpuMs;
 }
 
 async function measure(
@@ -57,7 +62,12 @@ async function measure(
   const instances: Instance[] = [];
   for (const row of rows) {
     const child = launch(row.file, env);
-    instances.push({ row, child, url: await nextMessage<string>(child) });
+    const instance = { row, child, url: await nextMessage<string>(child) };
+    instances.push(instance);
+    await cpuOfRound(instance, (await newUsers()).slice(0, 1));
+    const { cpuMs, rssMb } = await nextMessage<Usage>(child, 'usage');
+    record(row, 'Cold start: CPU, ms', cpuMs);
+    record(row, 'Memory then, MiB', rssMb);
   }
   const totals = instances.map(() => ({ first: 0, later: 0 }));
   for (let round = -WARM_UP_ROUNDS[length]; round < ROUNDS[length]; round++) {

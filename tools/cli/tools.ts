@@ -94,13 +94,16 @@ async function parseDocument(source: string, file: string): Promise<ToolDocument
 function describeDocument(document: DocumentListing): string[] {
   const { name, kind = 'unknown', enabled, problem, tools } = document;
   const state = problem ? `set aside: ${problem}` : enabled ? tools.join(', ') : 'switched off';
-  return [`${name} (${kind}): ${state}`, ...describeSkipped(document)];
+  return [`${name} (${kind}): ${state}`, ...describeTrouble(document)];
 }
 
 function describeSaved(reply: PutReply): string[] {
-  return [`Saved ${reply.name}. Its tools: ${reply.tools.join(', ') || 'none'}.`, ...describeSkipped(reply)];
+  return [`Saved ${reply.name}. Its tools: ${reply.tools.join(', ') || 'none'}.`, ...describeTrouble(reply)];
 }
 
-function describeSkipped({ skipped }: PutReply): string[] {
-  return skipped.map(({ name, reason }) => `  skipped ${name}: ${reason}`);
+function describeTrouble({ skipped, warnings = [] }: PutReply): string[] {
+  return [
+    ...skipped.map(({ name, reason }) => `  skipped ${name}: ${reason}`),
+    ...warnings.map(({ message }) => `  warning: ${message}`),
+  ];
 }

@@ -1,6 +1,9 @@
 import { setMaxListeners } from 'node:events';
 import { aborted } from './errors.js';
 
+/** The reason for an abort that only tidies up. Without one, each abort makes an error and captures a stack. */
+export const ENDED = new DOMException('The work has ended.', 'AbortError');
+
 export interface LinkedAbort {
   readonly signal: AbortSignal;
   abort(reason?: unknown): void;

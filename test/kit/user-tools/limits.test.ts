@@ -52,6 +52,13 @@ describe('tiny objects', () => {
   });
 });
 
+test('settings that are nested without end are refused by name', async () => {
+  const settings = `{"a": ${'['.repeat(50_000)}${']'.repeat(50_000)}}`;
+  await expect(user().put('tool', { kind: 'catalog', uses: 'any', settings })).rejects.toThrow(
+    'settings: is nested too deeply',
+  );
+});
+
 test('a long list of headers is stored, and comes back whole', async () => {
   const me = user({ allowHosts });
   const headers = Object.fromEntries(tiny(200).map((_, n) => [`x-${n}`, 'on']));

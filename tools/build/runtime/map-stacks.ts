@@ -27,7 +27,8 @@ const formatStack = Error.prepareStackTrace;
 
 Error.prepareStackTrace = (error, frames) => {
   const stack = formatStack(error, frames);
-  if (typeof stack !== 'string') return stack;
+  // Firestore's client takes the stack of an error with no message before every operation, in case it fails.
+  if (typeof stack !== 'string' || !error.message) return stack;
   // An error's message may hold users' text, which must not choose a file to read.
   const files = new Set(frames.map((frame) => frame.getFileName()));
   return stack.replace(POSITION, (position, fileUrl, line, column) =>

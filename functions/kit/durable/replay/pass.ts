@@ -1,4 +1,4 @@
-import { linkAbort } from '../../common/abort.js';
+import { ENDED, linkAbort } from '../../common/abort.js';
 import type { Json } from '../../common/json.js';
 import { never } from '../../common/promises.js';
 import { reviveError } from '../../steps/recorded-error.js';
@@ -165,7 +165,7 @@ export class Pass {
     // A call whose own steps are all suspended has stopped at a known point, and runs again from its top.
     for (const step of this.#live) if (step.isBlocked) this.record({ type: 'parked', key: step.key });
     this.#resolve = undefined;
-    this.#halt.abort();
+    this.#halt.abort(ENDED);
     for (const cleanUp of this.#cleanUps) cleanUp();
     resolve(this.#result());
   }

@@ -11,7 +11,13 @@ const SUMMARIES = new Set(
   prefixItems items additionalItems unevaluatedItems`.split(/\s+/),
 );
 
+/** Their cost does not follow the sizes of the schema and the value. */
+const UNBOUNDED = /"(?:pattern|patternProperties|format|uniqueItems|\$ref)":/;
+/** The lengths of a schema and a value as JSON, multiplied. At worst, checking this much takes some 30 ms. */
+const MAX_UNGUARDED_COST = 100_000;
+
 const copies = new WeakMap<SchemaDocument, PrivateCopy>();
+const lengths = new WeakMap<PrivateCopy, number>();
 
 export async function check(document: SchemaDocument, value: unknown): Promise<Checked> {
   const copy = copies.get(document) ?? privateCopy(document);
@@ -26,12 +32,23 @@ export async function check(document: SchemaDocument, value: unknown): Promise<C
     }
   };
 
-  const first = document.untrusted ? await withinTimeLimit(() => findErrors(true)) : findErrors(true);
+  const needsGuard = document.untrusted && !isQuick(copy, value);
+  const first = needsGuard ? await withinTimeLimit(() => findErrors(true)) : findErrors(true);
   if (!first) return { ok: false, problems: 'the value is too costly to check against this schema' };
   if (first.length === 0) return { ok: true, value };
   const errors = (await withinTimeLimit(() => findErrors(false))) ?? first;
   const causes = errors.filter(({ keyword }) => !SUMMARIES.has(keyword));
   return { ok: false, problems: describeProblems(causes.slice(0, MAX_PROBLEMS).map(toProblem)) };
+}
+
+/** The time limit starts a thread, which costs far more than checking a usual call's arguments. */
+function isQuick(copy: PrivateCopy, value: unknown): boolean {
+  if (!lengths.has(copy)) {
+    const json = JSON.stringify(copy.root);
+    lengths.set(copy, UNBOUNDED.test(json) ? Infinity : json.length);
+  }
+  const length = lengths.get(copy) as number;
+  return length <= MAX_UNGUARDED_COST && length * JSON.stringify(value ?? null).length <= MAX_UNGUARDED_COST;
 }
 
 function toProblem({ instanceLocation, keyword, error }: OutputUnit): Problem {

@@ -80,7 +80,8 @@ const SCHEMAS = {
       IGNORED,
     ),
   client: () => fields({ ...common('client'), ...schemas, idempotent }, IGNORED),
-  catalog: () => fields({ ...common('catalog'), uses: text(256), settings: jsonMap.optional() }, IGNORED),
+  catalog: () =>
+    fields({ ...common('catalog'), uses: text(256), settings: typed.shallowJsonMap.optional() }, IGNORED),
   openapi: () => fields({ ...common('openapi'), ...remote, baseUrl: webUrl, only }, IGNORED),
   mcp: () => fields({ ...common('mcp'), ...remote, url: webUrl, only }, IGNORED),
 };

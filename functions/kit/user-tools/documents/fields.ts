@@ -7,7 +7,7 @@ import type { Reason } from '../../common/reasons.js';
 /** Schemas for fields as people type them: any letter case, stray spaces, and text for other types. */
 
 const MAX_PROBLEMS = 5;
-/** Deeper than any schema may be, and well short of what overflows the stack. */
+/** Well short of what overflows the stack. */
 const MAX_TEXT_DEPTH = 1000;
 
 export function text(maxLength: number): z.ZodString {
@@ -55,12 +55,8 @@ export function isJsonText(value: unknown): value is string {
 /** Reads text that starts like a JSON object or list. Other values pass as they are. */
 export function fromJsonText(value: unknown, context: z.RefinementCtx): unknown {
   if (!isJsonText(value)) return value;
-  const { entries, depth } = measureJson(value);
-  if (entries > MAX_ENTRIES || depth > MAX_TEXT_DEPTH) {
-    context.addIssue({
-      code: 'custom',
-      message: 'has too many fields and list items, or is nested too deeply',
-    });
+  if (measureJson(value).entries > MAX_ENTRIES) {
+    context.addIssue({ code: 'custom', message: `has more than ${MAX_ENTRIES} fields and list items` });
     return z.NEVER;
   }
   try {
@@ -78,6 +74,12 @@ export const jsonMap = z.preprocess(
   fromJsonText,
   z.custom<Record<string, unknown>>(isRecord, 'must be a map, or a JSON object as text'),
 );
+
+/** For a map that is not a schema, as those have a limit of their own. */
+export const shallowJsonMap = z
+  .unknown()
+  .refine((value) => !isJsonText(value) || measureJson(value).depth <= MAX_TEXT_DEPTH, 'is nested too deeply')
+  .pipe(jsonMap);
 
 /** A list, or its one item. */
 export function listOf<Item extends z.ZodType>(item: Item, maxLength: number): z.ZodType<z.output<Item>[]> {

@@ -1,3 +1,4 @@
+import { ENDED } from '../../common/abort.js';
 import type { Policy } from '../options.js';
 
 /** Runs `body` with a signal that fires with `parent` or after `seconds`, and leaves no timer or socket behind. */
@@ -19,7 +20,7 @@ export async function withDeadline<T>(
   } finally {
     clearTimeout(timer);
     parent?.removeEventListener('abort', follow);
-    controller.abort();
+    controller.abort(ENDED);
   }
 }
 
