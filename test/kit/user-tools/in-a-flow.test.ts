@@ -161,3 +161,14 @@ test("a person's edit of an imported call may hold a 64-bit id and a server's ow
   await answer(paused, { approve: true, input: { id: '1790000000000000123', at: '08:30:00' } });
   expect(server.requests.map((each) => each.body)).toEqual(['{"id":1790000000000000123,"at":"08:30:00"}']);
 });
+
+test('a call that is sent again after it was cut off is not said to be unsent, when the server has gone', async () => {
+  const server = await startServer(() => server.close());
+  const me = user({ allowHosts: [server.host] });
+  await me.put('pay', http('POST', server.origin, { idempotent: true }));
+  const { start, lastResults } = await assistant(me, [call('pay'), 'Done.']);
+  await start();
+  expect(server.requests).toHaveLength(1);
+  expect(lastResults()[0].response.error).toContain('may or may not have taken effect');
+  expect(lastResults()[0].response.error).not.toContain('Nothing was sent');
+});

@@ -30,6 +30,13 @@ test.each([
   ['JSON', JSON.stringify(orders)],
   ['YAML with anchors', stringify(orders)],
   ['YAML copied from a web page', stringify(orders).replaceAll('  ', '\u00a0 ').replaceAll(': ', ':\u00a0')],
+  ['YAML with lone carriage returns', stringify(orders).replaceAll('\n', '\r')],
+  ['YAML in a Markdown fence', `\`\`\`yaml\n${stringify(orders)}\`\`\`\n`],
+  [
+    'YAML with too little indentation',
+    `x-a:\n  b: "one\ntwo"\n  c: [\n1,\n'x\ny'\n]\n  d: 1\n${stringify(orders)}`,
+  ],
+  ['JSON under a comment', `// The shop\n${JSON.stringify(orders).replaceAll('"query"', '"Query"')}`],
   ['YAML saved on Windows', `\uFEFF${stringify(orders).replaceAll('\n', '\r\n')}`],
 ])('%s: each parameter goes to its place, in its style', async (_name, document) => {
   const { reply, sent } = await imported(document);

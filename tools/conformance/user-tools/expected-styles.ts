@@ -20,15 +20,19 @@ export function expectedPairs({
   explode = style === 'form',
 }: Sampled): string[][] {
   if (style === 'json') return [[name, JSON.stringify(value)]];
-  if (isRecord(value) && (explode || style === 'deepObject')) {
-    return Object.entries(value).map(([key, field]) => [
-      style === 'deepObject' ? `${name}[${key}]` : key,
-      text(field),
-    ]);
-  }
+  if (style === 'deepObject') return bracketed(name, value);
+  if (isRecord(value) && explode) return Object.entries(value).map(([key, field]) => [key, text(field)]);
   return explode
     ? items(value).map((item) => [name, item])
     : [[name, items(value).join(DELIMITERS[style] ?? ',')]];
+}
+
+/** OpenAPI defines only `name[key]`. Deeper values and lists are as Stripe, Rails and PHP read them. */
+function bracketed(name: string, value: unknown): string[][] {
+  if (typeof value !== 'object' || value === null) return [[name, text(value)]];
+  return Object.entries(value).flatMap(([key, field]) =>
+    bracketed(Array.isArray(value) && typeof field !== 'object' ? `${name}[]` : `${name}[${key}]`, field),
+  );
 }
 
 /** In a path or a header. */

@@ -20,7 +20,7 @@ export function parametersOf(api: Api, pathItem: Node, operation: Node): Node[] 
   if (given.length > MAX_PARAMETERS) throw unusable(`It has more than ${MAX_PARAMETERS} parameters.`);
   const all = given
     .map((each) => api.resolve(each))
-    .map((each) => ({ ...each, name: asString(each.name), in: asString(each.in) }));
+    .map((each) => ({ ...each, name: asString(each.name), in: asString(each.in).toLowerCase() }));
   return [...new Map(all.map((each) => [`${each.in} ${each.name}`, each])).values()];
 }
 

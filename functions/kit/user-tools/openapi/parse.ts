@@ -15,7 +15,7 @@ export async function parseApi(
   maxEntries: number,
   pace: () => unknown,
 ): Promise<Node> {
-  const text = typeof source === 'string' ? source.replace(/^\uFEFF/, '') : JSON.stringify(source);
+  const text = typeof source === 'string' ? withoutWrapping(source) : JSON.stringify(source);
   const root = await parseText(text, maxEntries, pace);
   if (!isRecord(root))
     throw invalidDocument('must be the text of an OpenAPI document, and not its address or file name.');
@@ -27,6 +27,16 @@ export async function parseApi(
 
 export function isSwagger(root: Node): boolean {
   return /^2(\.|$)/.test(asString(root.swagger, 20));
+}
+
+/** Takes off what saving or pasting adds: a byte-order mark, a Markdown fence, a heading of `//` comments. */
+function withoutWrapping(source: string): string {
+  const text = source.replace(/^\uFEFF/, '');
+  const [opening] = /^\s*(?:```\w*|\/\/.*)(?:\s*\/\/.*){0,100}/.exec(text) ?? [];
+  if (!opening) return text;
+  // Its line breaks stay, so that errors give the right line.
+  const rest = opening.replace(/[^\n]+/g, '') + text.slice(opening.length);
+  return rest.trimEnd().endsWith('```') ? rest.trimEnd().slice(0, -3) : rest;
 }
 
 async function parseText(text: string, maxEntries: number, pace: () => unknown): Promise<unknown> {
@@ -45,5 +55,5 @@ async function parseText(text: string, maxEntries: number, pace: () => unknown):
   if (bytes > MAX_YAML_BYTES)
     throw invalidDocument(`is not JSON, and as YAML is larger than ${MAX_YAML_BYTES} bytes.`);
   const { parseYaml } = await import('./yaml.js');
-  return parseYaml(withPlainSpaces(text), new Allowance({ maxEntries }), pace);
+  return parseYaml(withPlainSpaces(text.replace(/\r(?!\n)/g, '\n')), new Allowance({ maxEntries }), pace);
 }

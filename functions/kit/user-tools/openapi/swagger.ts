@@ -31,10 +31,9 @@ export function upgradeRoot(root: Node): Node {
 /** A Swagger 2 operation as OpenAPI 3 writes it, with its path's parameters among its own. */
 export function upgradeOperation(api: Api, pathItem: Node, fields: Node): Node {
   const given = parametersOf(api, pathItem, fields);
-  const isForm = given.map((parameter) => parameter.in === 'formData');
   const consumes = typesOf(api, fields, 'consumes');
-  const inForm = given.filter((_, index) => isForm[index]);
-  const inRest = given.filter((_, index) => !isForm[index]);
+  const inForm = given.filter((parameter) => parameter.in === 'formdata');
+  const inRest = given.filter((parameter) => parameter.in !== 'formdata');
   const converted = upgradeParameters(inRest, consumes.length > 0 ? consumes : ['application/json']);
   const content = Object.fromEntries(typesOf(api, fields, 'produces').map((type) => [type, {}]));
   const form = inForm.length > 0 && { requestBody: formOf(inForm, consumes) };

@@ -1,6 +1,7 @@
-import { type CST, Lexer, LineCounter, Parser } from 'yaml';
+import { type CST, LineCounter, Parser } from 'yaml';
 import { type Allowance, MAX_DEPTH, tooDeep } from '../../common/allowance.js';
 import { invalidDocument } from './node.js';
+import { lenientLexer } from './yaml-lexer.js';
 import { ValueBuilder } from './yaml-values.js';
 
 const TOKENS_PER_SLICE = 2000;
@@ -25,7 +26,7 @@ export async function parseYaml(text: string, allowance: Allowance, pace: () => 
       `has a text, a list in brackets or a run of comments that is too long for YAML, on line ${lines.lineStarts.length}.`,
     );
   let work = 0;
-  for (const lexeme of new Lexer().lex(text)) {
+  for (const lexeme of lenientLexer().lex(text)) {
     if (lexeme.length > MAX_TOKEN_LENGTH) throw tooLong();
     finished.push(...parser.next(lexeme));
     if (parser.stack.length > 2 * MAX_DEPTH) throw tooDeep('document: it');
