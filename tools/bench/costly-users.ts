@@ -122,6 +122,17 @@ export const COSTLY_USERS: Record<string, CostlyUser> = {
       return importApi(user, 'api', [taking({ $ref: '#/components/p40' })], components);
     },
   },
+  'An import of 590,000 {}': { act: (user) => importApi(user, 'api', [], { list: empties(590_000) }) },
+  'An import of 4 MB of YAML': {
+    act({ tools, origin }) {
+      const schemas = times(
+        45_000,
+        (n) => `  s${n}:\n    type: string\n    maxLength: 20\n    description: "One of very many."\n`,
+      );
+      const document = `openapi: 3.1.0\npaths: {}\ncomponents:\n${schemas.join('')}`;
+      return tools.send({ op: 'importOpenApi', name: 'api', document, baseUrl: origin });
+    },
+  },
   'An MCP server that sends 200,000 empty events': {
     act: ({ tools, origin }) =>
       tools.send({ op: 'put', name: 'mcp', tool: { kind: 'mcp', url: `${origin}/mcp` } }),

@@ -1,11 +1,13 @@
 import { Allowance } from '../../common/allowance.js';
 import { failedPrecondition, RekindleError } from '../../common/errors.js';
 import type { Json } from '../../common/json.js';
+import { nextTurn } from '../../common/pacer.js';
 import { parseExactJson } from '../exact-json.js';
 import { readText } from '../network/read-text.js';
 import type { Incoming } from '../network/send.js';
 import type { Policy } from '../options.js';
 
+const LONG_TEXT = 64 * 1024;
 const FILE = /^(image\/(?!svg)|audio\/|video\/|font\/|application\/(pdf|zip|gzip|x-tar|vnd\.openxml))/i;
 const TEXT = /^text\/|^[^;]*(json|xml|yaml|javascript|urlencoded)/i;
 
@@ -18,6 +20,8 @@ export async function readBody(response: Incoming, policy: Policy): Promise<Resp
   const text = TEXT.test(contentType) ? await readText(response) : await readIfText(response);
   if (text === undefined) return { kind: 'file' };
   if (!text.trim()) return { kind: 'empty' };
+  // Responses that arrive together are parsed and redacted in a turn each.
+  if (text.length > LONG_TEXT) await nextTurn();
   const mayBeJson = /json/i.test(contentType) || /^\s*[{[]/.test(text);
   return { kind: 'value', value: mayBeJson ? parseIfJson(text, policy) : text };
 }
