@@ -102,3 +102,8 @@ export function aborted(signal: AbortSignal): RekindleError {
 export function outcomeUnknown(message: string, cause?: unknown): RekindleError {
   return new RekindleError({ status: 'UNKNOWN', reason: 'outcome-unknown', message, cause });
 }
+
+/** An error's message without its claim that nothing was sent, for a call of which something earlier was. */
+export function afterSending({ message }: { message: string }): string {
+  return message.replace(/ ?(Nothing was sent|No tool was called)(\.|: )/, '');
+}

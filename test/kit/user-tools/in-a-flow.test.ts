@@ -169,6 +169,6 @@ test('a call that is sent again after it was cut off is not said to be unsent, w
   const { start, lastResults } = await assistant(me, [call('pay'), 'Done.']);
   await start();
   expect(server.requests).toHaveLength(1);
-  expect(lastResults()[0].response.error).toContain('may or may not have taken effect');
+  expect(lastResults()[0].response.error).toContain('An earlier attempt gave no result');
   expect(lastResults()[0].response.error).not.toContain('Nothing was sent');
 });

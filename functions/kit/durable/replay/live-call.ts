@@ -1,5 +1,5 @@
 import { linkAbort } from '../../common/abort.js';
-import { failedPrecondition } from '../../common/errors.js';
+import { afterSending, failedPrecondition } from '../../common/errors.js';
 import { digest } from '../../common/ids.js';
 import { copyAsJson, withoutUndefined } from '../../common/json.js';
 import { deferred } from '../../common/promises.js';
@@ -210,6 +210,6 @@ function afterUnconfirmed(attempted: AttemptResult): AttemptResult {
   if (attempted.type !== 'ended' || !attempted.outcome.error?.reason) return attempted;
   const { outcome } = attempted;
   const error = outcome.error as RecordedError;
-  const message = `${error.message} An earlier attempt gave no result, and may have taken effect.`;
+  const message = `${afterSending(error)} An earlier attempt gave no result, and may have taken effect.`;
   return { type: 'ended', outcome: { ...outcome, error: { ...error, message } } };
 }

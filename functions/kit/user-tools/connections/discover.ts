@@ -9,12 +9,12 @@ import {
   resourceUrlFromServerUrl,
   selectClientAuthMethod,
 } from '@modelcontextprotocol/client';
-import { failedPrecondition, RekindleError } from '../../common/errors.js';
+import { afterSending, failedPrecondition, RekindleError } from '../../common/errors.js';
 import type { DocumentOf } from '../documents/document.js';
 import { readTools } from '../mcp/pin.js';
 import { withDeadline } from '../network/deadline.js';
 import { readText } from '../network/read-text.js';
-import { afterSending, send } from '../network/send.js';
+import { send } from '../network/send.js';
 import type { Account, Policy } from '../options.js';
 import { forOAuth } from '../secrets/token-request.js';
 import { type Authorization, checkEndpoints } from './authorization.js';

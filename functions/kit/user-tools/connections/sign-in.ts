@@ -1,8 +1,7 @@
 import { validateAuthorizationResponseIssuer } from '@modelcontextprotocol/client';
-import { failedPrecondition, invalidArgument, RekindleError } from '../../common/errors.js';
+import { afterSending, failedPrecondition, invalidArgument, RekindleError } from '../../common/errors.js';
 import type { DocumentOf } from '../documents/document.js';
 import { pinWaitingServers } from '../mcp/pin-after-sign-in.js';
-import { afterSending } from '../network/send.js';
 import type { Account } from '../options.js';
 import { seal } from '../secrets/cipher.js';
 import { requestTokens, type Tokens } from '../secrets/token-request.js';

@@ -1,7 +1,7 @@
-import { failedPrecondition, RekindleError } from '../../common/errors.js';
+import { afterSending, failedPrecondition, RekindleError } from '../../common/errors.js';
 import type { Policy } from '../options.js';
 import type { Credentials } from '../secrets/credentials.js';
-import { afterSending, type Incoming, type Outgoing, send } from './send.js';
+import { type Incoming, type Outgoing, send } from './send.js';
 
 const MAX_REDIRECTS = 5;
 const KEEPS_METHOD = [307, 308];

@@ -126,11 +126,6 @@ export function notSent(url: URL, error: unknown, signal: AbortSignal): Rekindle
   return new RekindleError({ status: 'UNAVAILABLE', reason: 'not-connected', message });
 }
 
-/** The message of a later request's error, for a call whose first request has already been answered. */
-export function afterSending({ message }: RekindleError): string {
-  return message.replace(/ ?Nothing was sent(\.|: )/, '');
-}
-
 function brokenOff(url: URL, error: unknown, signal: AbortSignal): RekindleError {
   return outcomeUnknown(`${url.host} did not finish its answer: ${causeOf(error, signal)}`);
 }

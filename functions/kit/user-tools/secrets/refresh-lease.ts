@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { failedPrecondition, RekindleError } from '../../common/errors.js';
-import { afterSending } from '../network/send.js';
+import { afterSending, failedPrecondition, RekindleError } from '../../common/errors.js';
 import type { Account } from '../options.js';
 import type { StoredSecret } from '../store.js';
 import { seal, unseal } from './cipher.js';
