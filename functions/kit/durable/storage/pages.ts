@@ -1,3 +1,4 @@
+import { sizeOf } from '../../common/allowance.js';
 import { invalidArgument } from '../../common/errors.js';
 import { withoutUndefined } from '../../common/json.js';
 import type { Metadata, Part } from '../../messages/message.js';
@@ -8,6 +9,8 @@ import type { Repository } from './repository.js';
 
 const MESSAGES_PER_PAGE = 200;
 const BYTES_PER_PAGE = 8 * 1024 * 1024;
+/** A function's response may have 32 MB, and the run's output may take 9 of those. */
+const LARGEST_MESSAGE = 20 * 1024 * 1024;
 
 /** One page of the history for a client, newest page first. A cursor is a segment and a position in it. */
 export async function pageOfMessages(
@@ -25,14 +28,24 @@ export async function pageOfMessages(
       const message = messages[position - 1];
       if (!message) continue;
       if (message.id === after && cursor === undefined) return { messages: page.reverse(), after };
-      bytes += Buffer.byteLength(JSON.stringify(message));
+      bytes += sizeOf(message).bytes;
       const isFull =
         bytes > BYTES_PER_PAGE || (page.length >= MESSAGES_PER_PAGE && page.at(-1)?.role === 'user');
       if (isFull && page.length > 0) return { messages: page.reverse(), cursor: `${segment}.${position}` };
-      page.push(message);
+      page.push(bytes > LARGEST_MESSAGE ? withResultsThatFit(message) : message);
     }
   }
   return { messages: page.reverse() };
+}
+
+function withResultsThatFit(message: ThreadMessage): ThreadMessage {
+  const size = { bytes: 0, entries: 0 };
+  const content = message.content.map((part): Part => {
+    if (sizeOf(part, size).bytes <= LARGEST_MESSAGE || !part.toolResponse) return part;
+    const { name, ref } = part.toolResponse;
+    return { toolResponse: { name, ref }, metadata: { ...part.metadata, omitted: true } };
+  });
+  return { ...message, content };
 }
 
 function parseCursor(cursor: string, sealed: number): [number, number] {

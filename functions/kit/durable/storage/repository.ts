@@ -1,6 +1,7 @@
 import type { Clock } from '../../common/clock.js';
 import { notFound, type RekindleError } from '../../common/errors.js';
 import { decode, encode } from '../format/codec.js';
+import type { Entry } from '../format/journal.js';
 import type { Head, RequestRecord, Thread } from '../format/thread.js';
 import { isNews } from '../state/live.js';
 import { type RunLimits, unchargedBytes, withCharge } from '../state/size.js';
@@ -13,6 +14,8 @@ import type { Change, HeadDocument, ThreadStore, Version } from './store.js';
 export interface Snapshot {
   thread: Thread;
   version: Version;
+  /** The run's whole journal, if the commit had it at hand. It saves reading a large input back. */
+  journal?: Entry[];
 }
 
 type StoredHead = Head & { version: Version; isExpired: boolean };
@@ -144,7 +147,8 @@ export class Repository {
       },
       budget: budget ?? charge,
     });
-    return committed && { thread, version: committed.version };
+    const { sealed, tail } = paused.run.journal;
+    return committed && { thread, version: committed.version, journal: sealed === 0 ? tail : undefined };
   }
 }
 

@@ -64,7 +64,7 @@ async function workUntilStop(
   const { settings, time } = worker;
   const hadFullTime = worker.timeLeft > time.allowedMs * 0.75;
   const [entries, history] = await Promise.all([
-    worker.repository.withRetries(() => readJournal(worker.repository, thread)),
+    snapshot.journal ?? worker.repository.withRetries(() => readJournal(worker.repository, thread)),
     preloaded.history ?? openHistory(worker.repository, thread, worker.settings.flow.historyTokens),
   ]);
 
