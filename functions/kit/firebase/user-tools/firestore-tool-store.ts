@@ -20,8 +20,6 @@ import { userDocument } from '../firestore.js';
 import { isLostRace } from '../lost-race.js';
 import { forgetPrefetchedTools, readToolDocuments } from '../tool-documents.js';
 
-/** What Firestore answers when a precondition fails or the document is gone, over gRPC and over REST. */
-
 export function firestoreToolStore(db: () => Firestore): ToolStore {
   const tools = (uid: string): CollectionReference => userDocument(db(), uid).collection('rekindleTools');
   const secrets = (uid: string): CollectionReference => userDocument(db(), uid).collection('rekindleSecrets');

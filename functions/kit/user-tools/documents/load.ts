@@ -8,9 +8,9 @@ import type { Fields, StoredDocument } from '../store.js';
 import { type Built, buildSet, buildTool, checkDestination, isSet } from './build-tools.js';
 import { type Document, kindOf, parseDocument } from './document.js';
 import { isName, NAME_RULE, tidyName } from './names.js';
+import { parsedSize } from './parsed-size.js';
 import { type Pinned, unpack } from './pinned.js';
 import { type Memo, withMemos } from './remembered.js';
-import { sizeOf } from './size.js';
 
 export interface Loaded extends Built {
   name: string;
@@ -93,7 +93,7 @@ class Loader {
 
   async #build(name: string, loaded: Loaded, memo: Memo): Promise<Built> {
     const { account } = this;
-    memo.size ??= sizeOf(loaded.fields);
+    memo.size ??= parsedSize(loaded.fields);
     this.#makeRoom(memo.size.entries);
     memo.document ??= parseDocument(loaded.fields);
     const { document, size } = memo;

@@ -1,5 +1,6 @@
 import { promisify } from 'node:util';
 import { gunzip, gzip } from 'node:zlib';
+import type { Size } from '../../common/allowance.js';
 import { Allowance, measureJson } from '../../common/allowance.js';
 import { invalidArgument } from '../../common/errors.js';
 import { nextTurn } from '../../common/pacer.js';
@@ -7,7 +8,6 @@ import type { SkippedTool, ToolAuth } from '../../protocol/user-tools.js';
 import type { JsonSchema } from '../../schema/schema.js';
 import type { Endpoint } from '../http/endpoint.js';
 import type { Account } from '../options.js';
-import type { Size } from './size.js';
 
 export interface PinnedTool {
   name: string;

@@ -1,3 +1,4 @@
+import type { Size } from '../../common/allowance.js';
 import { Cache } from '../../common/cache.js';
 import { inTurn } from '../../common/in-turn.js';
 import type { Tool } from '../../tools/tool.js';
@@ -5,7 +6,6 @@ import type { Account, Policy } from '../options.js';
 import type { StoredDocument } from '../store.js';
 import type { Document } from './document.js';
 import type { Pinned } from './pinned.js';
-import type { Size } from './size.js';
 
 /** What has been worked out from one version of one document. Loading fills it in. */
 export interface Memo {

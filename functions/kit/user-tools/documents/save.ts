@@ -8,8 +8,8 @@ import { buildTool, checkDestination, isSet } from './build-tools.js';
 import { type Document, type DocumentOf, kindOf, parseDocument } from './document.js';
 import { fields, flag, parseFields } from './fields.js';
 import type { Loaded } from './load.js';
+import { parsedSize } from './parsed-size.js';
 import { type Pinned, pack, setTooLarge, unpackAlone } from './pinned.js';
-import { sizeOf } from './size.js';
 import { savedReply } from './warnings.js';
 import { renameDocument, writeDocument } from './write.js';
 
@@ -97,7 +97,7 @@ export async function setFields(document: DocumentOf<'openapi' | 'mcp'>, pinned:
 function storedFields(document: Document): Fields & { bytes: number } {
   const entries = Object.entries(document).map(([key, value]) => {
     const hasOddHeader = key === 'request' && /"__[^"]*__":/.test(JSON.stringify(value));
-    const isLarge = typeof value === 'object' && sizeOf(value).entries > MAX_NATIVE_ENTRIES;
+    const isLarge = typeof value === 'object' && parsedSize(value).entries > MAX_NATIVE_ENTRIES;
     return [key, AS_TEXT.includes(key) || hasOddHeader || isLarge ? JSON.stringify(value) : value];
   });
   const stored = Object.fromEntries(entries);

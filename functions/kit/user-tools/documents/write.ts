@@ -3,7 +3,7 @@ import type { Account } from '../options.js';
 import type { Fields, StoredDocument } from '../store.js';
 import { buildDocuments, type Loaded, overLimit } from './load.js';
 import { nameTaken } from './names.js';
-import { sizeOf } from './size.js';
+import { parsedSize } from './parsed-size.js';
 
 /**
  * Stores a document, if the user's limits leave room for it. Resolves to it as the next request will load
@@ -26,7 +26,8 @@ export function writeDocument(
     const grows = !previous || bytesOf(fields) > bytesOf(previous);
     if (grows) checkTotals(account, after);
     const loaded = (await buildDocuments(account, after))[index] as Loaded;
-    const staysAsItWas = !grows && !fields.pinned && sizeOf(fields).entries <= sizeOf(previous).entries;
+    const staysAsItWas =
+      !grows && !fields.pinned && parsedSize(fields).entries <= parsedSize(previous).entries;
     if (!(loaded.overLimit && staysAsItWas)) checkLoaded(loaded);
     write.set(name, fields);
     return loaded;

@@ -1,20 +1,15 @@
-import { measureJson } from '../../common/allowance.js';
+import { measureJson, type Size } from '../../common/allowance.js';
 import { isJsonText } from './fields.js';
 
-export interface Size {
-  bytes: number;
-  entries: number;
-}
-
 /** The size that stored fields will have once the JSON text among them is parsed. Bytes are approximate. */
-export function sizeOf(value: unknown, size: Size = { bytes: 0, entries: 0 }): Size {
+export function parsedSize(value: unknown, size: Size = { bytes: 0, entries: 0 }): Size {
   if (typeof value === 'string') size.bytes += value.length;
   if (isJsonText(value)) size.entries += measureJson(value).entries;
   else if (isContainer(value)) {
     for (const [key, field] of Object.entries(value)) {
       size.bytes += key.length;
       size.entries++;
-      sizeOf(field, size);
+      parsedSize(field, size);
     }
   }
   return size;
