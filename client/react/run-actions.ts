@@ -75,7 +75,7 @@ export class RunActions<Input, Output> {
     answering.add(answer.id);
     store.change({});
 
-    const reply = await store.takeTurn(async (listeners) => {
+    return store.takeTurn(async (listeners) => {
       const { status, interrupts } = store.state;
       try {
         if (asked && interrupts.every(({ id }) => id === answer.id)) store.change({ status: 'running' });
@@ -91,8 +91,6 @@ export class RunActions<Input, Output> {
         store.change({});
       }
     });
-    await steady.caughtUp();
-    return reply;
   }
 
   retry(): Outcome<Output> {

@@ -101,7 +101,7 @@ export class ThreadStore<Input, Output> {
         return undefined;
       });
     this.lastTurn = turn;
-    return turn;
+    return turn.finally(() => this.steady.caughtUp());
   }
 
   /** Shows the thread as an action has left it. If that cannot be read, the reply is still not lost. */
@@ -127,7 +127,10 @@ export class ThreadStore<Input, Output> {
     this.state = { ...this.state, ...changes };
     if (this.closed.signal.aborted) return;
     const open = this.state.interrupts.filter(({ id }) => !this.answering.has(id));
-    this.host.show({ ...this.state, interrupts: this.steady.show(open) });
+    const interrupts = this.steady.show(open);
+    // A screen may count on an interrupted run having an interrupt to show.
+    const isHeldBack = this.state.status === 'interrupted' && interrupts.length === 0 && open.length > 0;
+    this.host.show({ ...this.state, interrupts, ...(isHeldBack && { status: 'running' }) });
   }
 
   /** Shows the thread as it is stored. It fetches only the messages that are new or may have changed. */

@@ -102,6 +102,7 @@ test('a refused argument gets the focus, and cleared JSON approves nothing', asy
   await page.keyboard.press('Enter');
   await openCards(page).getByRole('alert').waitFor();
   await expect.poll(() => hasFocus(field(page, 'quantity'))).toBe(true);
+  expect(await page.getByRole('alert').innerText()).not.toMatch(/[0-9a-f]{16}/);
   await screenshot(page, 'refused');
 
   await press(page, 'Edit as JSON');

@@ -71,7 +71,7 @@ test('a user saves a tool, reloads during its approval, edits and approves the c
   expect(shop.orders.size).toBe(1);
 }, 180_000);
 
-test('a run can be cancelled while its text streams, and markup stays text', async () => {
+test('a run that is cancelled while it streams keeps the question and the text so far, and markup stays text', async () => {
   const page = await openAs('ben');
   gemini.script({ text: [markup, ' never sent'], fault: { kind: 'hang' } });
   await say(page, 'Say something');
@@ -79,6 +79,8 @@ test('a run can be cancelled while its text streams, and markup stays text', asy
   expect(await page.getByRole('log').locator('img').count()).toBe(0);
   await press(page, 'Cancel run');
   await sees(page, 'The run was cancelled.');
+  await page.reload();
+  await Promise.all([sees(page, 'Say something'), sees(page, markup)]);
 });
 
 test('on a dark phone, a question is answered in a form and a refund is approved as the server', async () => {
