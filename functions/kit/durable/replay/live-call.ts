@@ -142,9 +142,13 @@ class LiveCall {
     return promise;
   }
 
-  async #end(outcome: Outcome, { ran = false } = {}): Promise<void> {
+  /** Not async: a result that the run has no room for must not stay in memory while the commit is awaited. */
+  #end(outcome: Outcome, { ran = false } = {}): Promise<void> {
+    return this.#conclude(this.#toStored(outcome, ran), ran);
+  }
+
+  async #conclude(stored: Outcome, ran: boolean): Promise<void> {
     const { scope, step, call } = this;
-    const stored = this.#toStored(outcome, ran);
     if (await scope.conclude(step.key, { outcome: stored }, { commit: ran })) {
       return sendCallChunk(scope.pass.host, step.key, call, { outcome: stored });
     }

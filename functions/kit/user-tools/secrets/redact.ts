@@ -21,19 +21,26 @@ export function redactor(secrets: string[]): Redact {
   };
 }
 
+/** What holds no secret is shared with `value`, so that a large response is not in memory twice. */
 export function redactJson(value: Json, redact: Redact): Json {
   if (typeof value === 'string') return redact(value);
   if (typeof value === 'number') {
     const digits = String(value);
     return redact(digits) === digits ? value : redact(digits);
   }
-  if (Array.isArray(value)) return value.map((item) => redactJson(item, redact));
   if (typeof value !== 'object' || value === null) return value;
-  const redacted: JsonObject = {};
-  for (const key in value) {
-    if (key !== '__proto__') redacted[redact(key)] = redactJson(value[key] as Json, redact);
+  if (Array.isArray(value)) {
+    const items = value.map((item) => redactJson(item, redact));
+    return items.every((item, index) => item === value[index]) ? value : items;
   }
-  return redacted;
+  const redacted: JsonObject = {};
+  let isSame = true;
+  for (const key in value) {
+    const [name, field] = [redact(key), redactJson(value[key] as Json, redact)];
+    isSame &&= name === key && field === value[key] && key !== '__proto__';
+    if (key !== '__proto__') redacted[name] = field;
+  }
+  return isSame ? value : redacted;
 }
 
 export function redactError(error: unknown, redact: Redact): unknown {
