@@ -5,3 +5,4 @@ import './console/chat.js';
 import './console/tools.js';
 import './console/threads.js';
 import './console/live.js';
+import './console/connections.js';

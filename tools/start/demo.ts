@@ -1,12 +1,14 @@
 import type { Reply } from '../../functions/kit/protocol/index.js';
 import { type EmulatedProject, type SignedInUser, signIn } from '../emulators/sign-in.js';
 import { ToolError } from '../tool-error.js';
+import type { SampleNotebook } from './sample-notebook/index.js';
 import type { SampleShop } from './sample-shop.js';
 
 const DEMO_USER = 'demo-user';
 const MESSAGE = 'Order groceries: item "oat milk", quantity 2.';
+const SIGN_IN_MESSAGE = 'Connect my notebook.';
 
-function demoTools(shop: SampleShop): Record<string, object> {
+function demoTools(shop: SampleShop, notebook: SampleNotebook): Record<string, object> {
   const url = `http://${shop.host}/orders`;
   return {
     orderGroceries: {
@@ -26,17 +28,23 @@ function demoTools(shop: SampleShop): Record<string, object> {
       request: { method: 'GET', url },
     },
     lights: { kind: 'catalog', uses: 'lights', settings: { rooms: ['kitchen', 'hall', 'bedroom'] } },
+    notebook: { kind: 'mcp', url: notebook.url, auth: { type: 'connection' } },
   };
 }
 
 /** Stores a user's tools and holds one conversation, as an app would: through Firebase's client SDK. */
-export async function runDemo(project: EmulatedProject, shop: SampleShop): Promise<void> {
+export async function runDemo(
+  project: EmulatedProject,
+  shop: SampleShop,
+  notebook: SampleNotebook,
+): Promise<void> {
   const user = await signIn(project, DEMO_USER);
   try {
-    const tools = demoTools(shop);
+    const tools = demoTools(shop, notebook);
     for (const [name, tool] of Object.entries(tools)) await user.call('myTools', { op: 'put', name, tool });
     console.log(`Stored these tools for ${DEMO_USER} in Firestore: ${Object.keys(tools).join(', ')}.\n`);
     await converse(user, shop);
+    console.log(`To see a sign-in, tell the assistant in the console: "${SIGN_IN_MESSAGE}"\n`);
   } finally {
     await user.close();
   }

@@ -3,7 +3,7 @@ import { buildFunctions } from '../build/functions.js';
 import { startConsole } from '../console/server.js';
 import { loadRules, startFirestore } from '../emulators/firestore.js';
 import { type FunctionsEmulators, startFunctions } from '../emulators/functions.js';
-import { choosePorts } from '../emulators/ports.js';
+import { choosePorts, LOOPBACK } from '../emulators/ports.js';
 import { startGeminiStandIn } from '../gemini-stand-in/index.js';
 import { GEMINI_KEY_NAMES, readEnvFile, type Variables } from '../project/env-file.js';
 import { readText } from '../project/json-file.js';
@@ -72,7 +72,11 @@ export async function startLocalStack(
       projectId,
       firestoreHost: firestore.host,
       ports,
-      env: { ...options.env, ...(standIn && { GEMINI_BASE_URL: standIn.baseUrl }) },
+      env: {
+        REKINDLE_CONSOLE_URL: `http://${LOOPBACK}:${ports.console}`,
+        ...options.env,
+        ...(standIn && { GEMINI_BASE_URL: standIn.baseUrl }),
+      },
       secrets: { ...secrets, ...(geminiKey && { GEMINI_API_KEY: geminiKey }) },
       onLine,
       signal,

@@ -4,15 +4,20 @@ import type { Browser, BrowserContextOptions, Locator, Page } from 'playwright-c
 import { afterAll, afterEach, beforeAll, expect, onTestFinished } from 'vitest';
 import { startConsole } from '../../../tools/console/server.js';
 import { loadRules } from '../../../tools/emulators/firestore.js';
+import { choosePorts } from '../../../tools/emulators/ports.js';
 import { type GeminiStandIn, startGeminiStandIn } from '../../../tools/gemini-stand-in/index.js';
+import { type SampleNotebook, startSampleNotebook } from '../../../tools/start/sample-notebook/index.js';
 import { type SampleShop, startSampleShop } from '../../../tools/start/sample-shop.js';
 import { repository, startTestStack, type TestStack } from '../../support/stack.js';
 import { launchChromium } from '../chromium.js';
+import { startAccounts } from './accounts.js';
 import { startService } from './service.js';
 
 export let gemini: GeminiStandIn;
 export let shop: SampleShop;
 export let service: Awaited<ReturnType<typeof startService>>;
+export let notebook: SampleNotebook;
+export let accounts: Awaited<ReturnType<typeof startAccounts>>;
 export let stack: TestStack;
 export let served: Awaited<ReturnType<typeof startConsole>>;
 let browser: Browser;
@@ -20,8 +25,15 @@ let browser: Browser;
 beforeAll(async () => {
   [gemini, shop] = [await startGeminiStandIn({ script: [] }), await startSampleShop()];
   service = await startService();
+  const { port } = await choosePorts(['port']);
+  const REKINDLE_CONSOLE_URL = `http://127.0.0.1:${port}`;
+  [notebook, accounts] = [
+    await startSampleNotebook(),
+    await startAccounts(`${REKINDLE_CONSOLE_URL}/connected`),
+  ];
+  const ALLOWED_TOOL_HOSTS = [shop, service, notebook, accounts].map(({ host }) => host).join();
   stack = await startTestStack({
-    env: { GEMINI_BASE_URL: gemini.baseUrl, ALLOWED_TOOL_HOSTS: `${shop.host},${service.host}` },
+    env: { GEMINI_BASE_URL: gemini.baseUrl, ALLOWED_TOOL_HOSTS, REKINDLE_CONSOLE_URL },
   });
   Object.assign(process.env, stack.env);
   await loadRules(
@@ -29,7 +41,7 @@ beforeAll(async () => {
     stack.projectId,
     readFileSync(join(repository, 'firestore.rules'), 'utf8'),
   );
-  served = await startConsole({ ...stack, port: 0 });
+  served = await startConsole({ ...stack, port });
   browser = await launchChromium();
   // Cold starts belong to no test's time.
   const user = await stack.signIn('warm-up');
@@ -46,6 +58,8 @@ afterAll(() =>
     stack?.stop(),
     gemini.close(),
     shop.close(),
+    notebook?.close(),
+    accounts?.close(),
     service.close(),
   ]),
 );

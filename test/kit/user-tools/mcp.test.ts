@@ -240,6 +240,15 @@ test("an older server's ping in the middle of a call is answered", async () => {
   expect((await me.call('work')).output).toBe('worked');
 });
 
+test("a flood of an older server's pings gets few answers", async () => {
+  const ping = 'data: {"jsonrpc": "2.0", "id": "ping", "method": "ping"}\n\n';
+  const { me, server } = await save('legacy', {
+    'tools/call': (_, response) => void stream(response).end(ping.repeat(5000)),
+  });
+  await expect(me.call('work')).rejects.toThrow('Outcome unknown');
+  expect(server.requests.filter(({ body }) => body.includes('"id":"ping"')).length).toBeLessThanOrEqual(10);
+});
+
 test('marked arguments are also sent as headers, and a tool that marks them wrongly is skipped', async () => {
   const marked = (name, property) =>
     tool(name, { inputSchema: { type: 'object', properties: { a: property } } });

@@ -9,21 +9,16 @@ import {
   resourceUrlFromServerUrl,
   selectClientAuthMethod,
 } from '@modelcontextprotocol/client';
-import { afterSending, failedPrecondition, RekindleError } from '../../common/errors.js';
 import type { DocumentOf } from '../documents/document.js';
 import { readTools } from '../mcp/pin.js';
-import { withDeadline } from '../network/deadline.js';
-import { readText } from '../network/read-text.js';
-import { send } from '../network/send.js';
 import type { Account, Policy } from '../options.js';
-import { forOAuth } from '../secrets/token-request.js';
 import { type Authorization, checkEndpoints } from './authorization.js';
 import { type Challenge, challengeOf } from './challenge.js';
 import { readGrant } from './grant.js';
+import { withGuardedFetch } from './guarded-fetch.js';
 import { splitScopes, union } from './scopes.js';
 import type { Service } from './service.js';
 
-const MAX_ERROR_LENGTH = 500;
 const MAX_REGISTRATION_LENGTH = 32 * 1024;
 
 /**
@@ -142,54 +137,4 @@ async function register(
     scope: scopes.join(' ') || undefined,
     fetchFn,
   });
-}
-
-/** Runs `body` with a `fetch` that keeps to the owner's policy, and gives whatever goes wrong a reason. */
-function withGuardedFetch<T>(
-  policy: Policy,
-  serverUrl: string,
-  body: (fetch: FetchLike) => Promise<T>,
-): Promise<T> {
-  return withDeadline(policy.limits.timeoutSeconds, undefined, async (signal) => {
-    // The SDK takes a failed request for a missing document and guesses on, so the first failure ends it all.
-    let failure: unknown;
-    const fetch: FetchLike = async (url, { method = 'GET', headers, body: sent } = {}) => {
-      try {
-        if (failure) throw failure;
-        const outgoing = { method, url: new URL(url), headers: Object.fromEntries(new Headers(headers)) };
-        const incoming = await send(
-          forOAuth(policy),
-          { ...outgoing, body: sent as string | undefined },
-          signal,
-        );
-        const {
-          status,
-          headers: { location },
-        } = incoming;
-        return new Response((await readText(incoming)) || null, {
-          status,
-          headers: location ? { location } : {},
-        });
-      } catch (error) {
-        failure = error;
-        throw error;
-      }
-    };
-    return body(fetch).catch((error) => {
-      if (error instanceof RekindleError && ['host-not-allowed', 'no-secret-key'].includes(error.reason))
-        throw error;
-      const cause = error instanceof RekindleError ? afterSending(error) : describe(error);
-      throw failedPrecondition(
-        'discovery-failed',
-        `Could not begin to sign in to ${new URL(serverUrl).host}. ${cause}`,
-      );
-    });
-  });
-}
-
-function describe({ name, message }: Error): string {
-  // A parser's message may quote what it read, such as a client's secret.
-  if (name === 'SyntaxError' || name.endsWith('ZodError'))
-    return 'It does not answer as an OAuth server does.';
-  return `${message.slice(0, MAX_ERROR_LENGTH)}.`;
 }

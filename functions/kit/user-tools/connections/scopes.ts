@@ -51,3 +51,9 @@ export function isTooNarrow({ provider }: Service, { scopes, asked, withheld }: 
     (scope) => !scopes.includes(scope) && (!asked.includes(scope) || withheld.includes(scope)),
   );
 }
+
+/** Whether a `WWW-Authenticate` header refuses a token for want of one of `scopes` (RFC 6750). */
+export function demandsOneOf(challenge = '', scopes: readonly string[] = []): boolean {
+  const demanded = /\bscope="([^"]*)"/.exec(challenge)?.[1]?.split(' ') ?? [];
+  return challenge.includes('insufficient_scope') && demanded.some((scope) => scopes.includes(scope));
+}

@@ -10,8 +10,8 @@ import type { Account } from '../options.js';
 import type { Credentials } from '../secrets/credentials.js';
 import { type Message, type Received, readMessages } from './messages.js';
 
-/** A server can make the client send a request for each message of its own, so their number is capped. */
-const MAX_REQUESTS = 200;
+/** Each of a server's own requests costs us one in reply, so any more than this go unanswered. */
+const MAX_SERVER_REQUESTS = 10;
 const MAX_ERROR_LENGTH = 1000;
 
 /** The server answered with an error status. */
@@ -34,11 +34,11 @@ export class Link {
   called = false;
   /** Why the latest request failed, which the SDK may wrap or swallow. */
   failure: unknown;
-  /** Gets what the server sends before an answer, such as a ping. */
-  onMessage: (message: Message) => void = () => {};
+  /** Gets the requests that the server makes before it answers, such as a ping. */
+  onRequest: (message: Message) => void = () => {};
   /** Sent in place of a call's arguments. They may hold a bigint, which the SDK cannot write. */
   exactArguments: unknown;
-  #requests = 0;
+  #serverRequests = 0;
 
   constructor(
     private readonly account: Account,
@@ -49,7 +49,6 @@ export class Link {
   readonly fetch: FetchLike = async (url, { method = 'GET', headers, body } = {}) => {
     // A GET opens the stream for a server's own messages, which one call has no use for.
     if (method === 'GET') return new Response(null, { status: 405 });
-    if (++this.#requests > MAX_REQUESTS) throw outcomeUnknown('The server asked for too many requests');
     const outgoing = { method, url: new URL(url), headers: Object.fromEntries(new Headers(headers)) };
     const text = typeof body === 'string' ? body : undefined;
     const message: Message = JSON.parse(text ?? '{}');
@@ -88,8 +87,10 @@ export class Link {
 
     for await (const received of readMessages(this.account.policy, response)) {
       const { message } = received;
-      if (message.method !== undefined) this.onMessage(message);
-      else if (message.id === id || (message.error && (message.id ?? null) === null)) {
+      if (message.method !== undefined) {
+        if (message.id !== undefined && ++this.#serverRequests <= MAX_SERVER_REQUESTS)
+          this.onRequest(message);
+      } else if (message.id === id || (message.error && (message.id ?? null) === null)) {
         const answer = message.error ? { error: message.error } : { result: resultFor(request, received) };
         const session = headers['mcp-session-id'];
         return Response.json(

@@ -91,7 +91,7 @@ export function isDeclined(error: unknown): boolean {
 
 async function connect(url: URL, link: Link, era: Era, options: RequestOptions): Promise<Client> {
   const transport = new StreamableHTTPClientTransport(url, { fetch: link.fetch, redirectPolicy: 'follow' });
-  link.onMessage = (message) => isJSONRPCRequest(message) && transport.onmessage?.(message);
+  link.onRequest = (message) => isJSONRPCRequest(message) && transport.onmessage?.(message);
   const client = new Client(
     { name: 'rekindle', version: '1' },
     {

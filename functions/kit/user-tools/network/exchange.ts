@@ -31,6 +31,7 @@ export async function exchange(
     incoming.discard();
     incoming = await sendRenewed(policy, first, credentials, signal);
   }
+  if (incoming.status === 403) credentials.checkScope(incoming.headers['www-authenticate']);
 
   let leftOrigin = false;
   for (let count = 0; REDIRECTS.includes(incoming.status) && incoming.headers.location; count++) {

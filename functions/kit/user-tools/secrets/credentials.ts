@@ -1,6 +1,8 @@
 import { failedPrecondition } from '../../common/errors.js';
 import type { ConnectionAuth, DocumentAuth, ToolAuth } from '../../protocol/user-tools.js';
+import { connectionRequired } from '../../steps/interruption.js';
 import { liveGrant } from '../connections/grant.js';
+import { demandsOneOf } from '../connections/scopes.js';
 import { providerService, type Service } from '../connections/service.js';
 import { isHeaderValue } from '../network/headers.js';
 import type { Outgoing } from '../network/send.js';
@@ -18,6 +20,8 @@ export interface Credentials {
   /** Whether `renew` can replace an access token that the server rejected. */
   renewable: boolean;
   renew(): Promise<void>;
+  /** Given a 403's `WWW-Authenticate`, asks the user to connect again if the provider's grant lacks one of its scopes. */
+  checkScope(challenge: string | undefined): void;
   /** The access token of the connection, if one is used. */
   connectionToken(): string | undefined;
 }
@@ -101,6 +105,11 @@ export async function readCredentials(
       .flatMap((auth) => auth.secret ?? []),
     renewable: held.some(({ isAccessToken }) => isAccessToken),
     renew: readAll,
+    checkScope(challenge) {
+      const name = auths.find((auth) => auth.type === 'connection')?.name;
+      if (name && demandsOneOf(challenge, account.policy.connections().providers.get(name)?.scopes))
+        throw connectionRequired(name);
+    },
     connectionToken: () => held.find(({ auth }) => auth.type === 'connection')?.token,
   };
 }

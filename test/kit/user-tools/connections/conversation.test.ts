@@ -1,6 +1,7 @@
+import { onCallFlow } from 'rekindle/firebase';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { ERAS, text } from '../mcp-server.js';
-import { calling, firestore, http } from '../support.js';
+import { calling, firestore, http, resultsOf } from '../support.js';
 import { assistant } from './assistant.js';
 import { connecting, withProvider, withServer } from './issuer.js';
 
@@ -54,6 +55,22 @@ test('a revoked grant asks again, and a user who declines has the call denied', 
   const asking = await chat.start('order');
   expect(kindsOf(asking)).toEqual(['connect']);
   expect((await chat.answer(asking, { approve: false })).output.error).toContain('denied');
+});
+
+test('a call that is left waiting for a connection is not said to have an unknown outcome', async () => {
+  const { me } = await withOrderTool();
+  const { ai, model } = calling(['order']);
+  const flow = ai.defineFlow(
+    'chat',
+    async () => (await ai.chat({ model, tools: await me.userTools.load() }).send('Go.')).text,
+  );
+  const callable = onCallFlow({ firestore: () => firestore }, flow);
+  const send = (data) => callable.run({ data, auth: { uid: me.uid, token: {} } });
+  const { threadId } = await send({ op: 'start' });
+  await send({ op: 'cancel', threadId });
+  expect(resultsOf(await send({ op: 'get', threadId }))[0].output.error).toContain(
+    'needed the user to connect "shop"',
+  );
 });
 
 test("the owner's tool and its steps ask the user to connect, even if the server approves the tool", async () => {

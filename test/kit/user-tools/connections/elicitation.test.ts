@@ -88,6 +88,17 @@ test('a question that is denied ends the call', async () => {
   expect(server.calls()).toHaveLength(1);
 });
 
+test('a call whose server is down when the answer comes is not said to be unsent, and keeps the answer', async () => {
+  const { server, chat } = await saved(askingOnce({ seats }));
+  const asking = await chat.start('work');
+  const discover = server.methods['server/discover'];
+  server.methods['server/discover'] = (_, response) => void response.destroy();
+  const doubting = await chat.answer(asking, { output: { seats: 3 } });
+  expect(doubting.interrupts).toMatchObject([{ kind: 'uncertain' }]);
+  server.methods['server/discover'] = discover;
+  expect((await chat.answer(doubting)).output).toBe(THREE_SEATS);
+});
+
 test('an answer outlasts a sign-in that comes between it and the call', async () => {
   const { me, issuer } = await withServer('modern', { handlers: { 'tools/call': askingOnce({ seats }) } });
   const chat = assistant(me, firestore);

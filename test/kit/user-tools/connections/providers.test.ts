@@ -192,6 +192,19 @@ test('a scope that was withheld is asked for once more, and one that was renamed
   expect(await statusOf(renamed.me)).toBe('connected');
 });
 
+test("a call that is refused for one of the owner's scopes asks to connect, and one for another scope does not", async () => {
+  const { me, optionsWith } = await connected();
+  const api = await startServer(({ url }, response) =>
+    response
+      .writeHead(403, { 'www-authenticate': `Bearer error="insufficient_scope", scope="${url.slice(1)}"` })
+      .end(),
+  );
+  const same = connecting({ ...optionsWith({ origins: [api.origin] }), allowHosts: [api.host] }, me.uid);
+  await same.put('tool', http('GET', `${api.origin}/{scope}`, { auth }));
+  await expect(same.call('tool', { scope: 'read' })).rejects.toMatchObject(required);
+  await expect(same.call('tool', { scope: 'admin' })).rejects.toThrow('HTTP 403');
+});
+
 test("no document can send a connection's token to another origin", async () => {
   const { me, optionsWith } = await connected();
   const elsewhere = await startServer();

@@ -85,6 +85,15 @@ function Answers({ card, tool }: Props): ReactNode {
       />
     </>
   );
+  const goOnOrDeny = (
+    <>
+      <Alert message={refusal} />
+      <div className="actions">
+        {runAgain}
+        {deny}
+      </div>
+    </>
+  );
   return (
     <>
       <form
@@ -109,11 +118,7 @@ function Answers({ card, tool }: Props): ReactNode {
       ) : question?.url ? (
         <>
           <ServerQuestion {...question} />
-          <Alert message={refusal} />
-          <div className="actions">
-            {runAgain}
-            {deny}
-          </div>
+          {goOnOrDeny}
         </>
       ) : kind === 'input' ? (
         <SchemaForm
@@ -133,11 +138,7 @@ function Answers({ card, tool }: Props): ReactNode {
           <p className="muted">
             This call was cut off, and may have taken effect. Check before you run it again.
           </p>
-          <Alert message={refusal} />
-          <div className="actions">
-            {runAgain}
-            {deny}
-          </div>
+          {goOnOrDeny}
         </>
       )}
     </>
