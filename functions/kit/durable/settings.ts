@@ -21,7 +21,7 @@ export interface Limits {
   maxEntries?: number;
   /** All that one run records: its input, messages, results and answers. Default 32 MiB. */
   maxRunBytes?: number;
-  /** Fields and list items in all that one run records. Default 600,000. */
+  /** Fields and list items in all that one run records. Default 500,000. */
   maxRunEntries?: number;
   /** What the user's runs record in a UTC day. Default 512 MiB. */
   bytesPerDay?: number;
@@ -123,7 +123,7 @@ const DEFAULT_LIMITS: Required<Limits> = {
   maxResultBytes: MAX_RESULT_BYTES,
   maxEntries: 300_000,
   maxRunBytes: 32 * 1024 * 1024,
-  maxRunEntries: 600_000,
+  maxRunEntries: 500_000,
   bytesPerDay: 512 * 1024 * 1024,
 };
 

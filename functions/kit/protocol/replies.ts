@@ -64,14 +64,14 @@ export type Reply<Output = unknown> = {
 };
 
 /** A message of a thread. The server always sets `id` and `runId`; an app may add messages of its own without them. */
-export type ThreadMessage = Message & {
+export interface ThreadMessage extends Message {
   /** Unique in its thread, and the same in every `get`. */
   id?: string;
   /** The run that added it, which `replace` takes. */
   runId?: string;
   /** An ISO time. Absent from runs that ended in storage format 1. */
   createdAt?: string;
-};
+}
 
 /** One run of a thread, for a screen that shows inputs and outputs and not messages. */
 export type ListedRun<Output = unknown> = {

@@ -89,7 +89,7 @@ class LiveCall {
       idempotencyKey: this.#idempotencyKey,
       resumed: copyAsJson(this.#state.resumed),
       maxResultBytes: host.maxResultBytes,
-    });
+    }).then((attempted) => this.#admit(attempted));
     const attempted = await this.#withinTime(running, action, abort);
     if (attempted?.type === 'ended' && !attempted.outcome.thrown) inner.finish();
     else inner.abandon();
@@ -97,7 +97,7 @@ class LiveCall {
     release();
     if (attempted) return before.unconfirmed ? afterUnconfirmed(attempted) : attempted;
     void running.then(async (late) => {
-      if (late.type === 'ended') await this.#commitLate(this.#toStored(late.outcome, true));
+      if (late.type === 'ended') await this.#commitLate(this.#toStored(late.outcome));
     });
     return { type: 'unknown', why: 'it timed out' };
   }
@@ -142,13 +142,9 @@ class LiveCall {
     return promise;
   }
 
-  /** Not async: a result that the run has no room for must not stay in memory while the commit is awaited. */
-  #end(outcome: Outcome, { ran = false } = {}): Promise<void> {
-    return this.#conclude(this.#toStored(outcome, ran), ran);
-  }
-
-  async #conclude(stored: Outcome, ran: boolean): Promise<void> {
+  async #end(outcome: Outcome, { ran = false } = {}): Promise<void> {
     const { scope, step, call } = this;
+    const stored = this.#toStored(outcome);
     if (await scope.conclude(step.key, { outcome: stored }, { commit: ran })) {
       return sendCallChunk(scope.pass.host, step.key, call, { outcome: stored });
     }
@@ -166,12 +162,15 @@ class LiveCall {
     });
   }
 
-  #toStored({ original, ...outcome }: Outcome, isNew: boolean): Outcome {
-    const admitted = isNew ? this.scope.pass.host.admitResult(this.call.name, outcome) : outcome;
-    return copyAsJson({
-      ...admitted,
-      editedInput: this.#state.started ? this.#state.editedInput : undefined,
-    });
+  /** At once, so that a round does not hold all its results in memory while they wait for a commit. */
+  #admit(attempted: AttemptResult): AttemptResult {
+    if (attempted.type !== 'ended') return attempted;
+    const { original, ...outcome } = attempted.outcome;
+    return { type: 'ended', outcome: this.scope.pass.host.admitResult(this.call.name, outcome) };
+  }
+
+  #toStored({ original, ...outcome }: Outcome): Outcome {
+    return { ...outcome, editedInput: this.#state.started ? this.#state.editedInput : undefined };
   }
 
   async #ask(question: InterruptRequest): Promise<void> {
