@@ -10,11 +10,11 @@ import { userTools } from './user-tools.js';
 const runsAssistant = { secrets: [geminiApiKey, userSecretsKey], timeoutSeconds: 300 };
 
 export const assistant = onCallFlow(
-  { ...runsAssistant, live: true, onInterrupt: requestReview },
+  { ...runsAssistant, live: true, strict: true, onInterrupt: requestReview },
   assistantFlow,
 );
 
-export const invitation = onCallFlow({ secrets: [geminiApiKey], live: true }, invitationFlow);
+export const invitation = onCallFlow({ secrets: [geminiApiKey], live: true, strict: true }, invitationFlow);
 
 /** Lets users add, list and remove their own tools. */
 export const myTools = onCallUserTools({ secrets: [userSecretsKey] }, userTools);

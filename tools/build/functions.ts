@@ -1,5 +1,5 @@
 import { exec } from 'node:child_process';
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import type { Codebase } from '../project/project.js';
@@ -54,8 +54,13 @@ async function bundle(entry: string, main: string, installed: string[]): Promise
       throw new ToolError(error.message);
     });
 
-  // Only a build that succeeded replaces the last one.
-  rmSync(join(outdir, CHUNKS), { recursive: true, force: true });
-  mkdirSync(join(outdir, CHUNKS), { recursive: true });
-  for (const { path, contents } of outputFiles) writeFileSync(path, contents);
+  // Only a build that succeeded replaces the last one. Another command may be loading the same build just
+  // now, so a file that is right already is left alone.
+  const chunks = join(outdir, CHUNKS);
+  mkdirSync(chunks, { recursive: true });
+  for (const { path, contents } of outputFiles) {
+    if (!existsSync(path) || !readFileSync(path).equals(contents)) writeFileSync(path, contents);
+  }
+  const current = new Set(outputFiles.map(({ path }) => basename(path)));
+  for (const name of readdirSync(chunks)) if (!current.has(name)) rmSync(join(chunks, name), { force: true });
 }

@@ -3,7 +3,7 @@ import { relative, resolve } from 'node:path';
 import { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { buildFunctions } from '../build/functions.js';
-import { checkProject } from './check/check-project.js';
+import { addCheckCommand } from './check/command.js';
 import { currentProject } from './current-project.js';
 import { addDoctorCommand } from './doctor/doctor.js';
 import { describeInit, initProject } from './init.js';
@@ -54,20 +54,7 @@ program
     print(command, { main }, () => [`Built ${relative('.', main)}.`]);
   });
 
-program
-  .command('check')
-  .description('find what would go wrong in a deploy, without contacting Google')
-  .option('--project <id>', 'the project id or alias to deploy to (default: from .firebaserc)')
-  .action(async (options: { project?: string }, command: Command) => {
-    const findings = await checkProject(currentProject(command), options.project);
-    const ok = findings.every(({ level }) => level !== 'error');
-    print(command, { ok, findings }, () => [
-      ...findings.map(({ level, check, message }) => `${level} (${check}): ${message}`),
-      ok ? 'Nothing found that would stop a deploy.' : 'Mend the errors before you deploy.',
-    ]);
-    if (!ok) process.exitCode = 1;
-  });
-
+addCheckCommand(program);
 addDoctorCommand(program);
 addToolsCommand(program);
 addThreadsCommand(program);

@@ -30,32 +30,44 @@ export function userOf(command: Command): string {
   return command.optsWithGlobals().user;
 }
 
-/** Loads the app with the owner's rights, for the live project that --project names or else the local stack. */
-export async function connectApp(command: Command): Promise<App & { projectId: string }> {
+/**
+ * Loads the app with the owner's rights, for the live project that --project names or else the local stack.
+ * With `rebuild`, it is the code as it stands even if the stack still serves an older build.
+ */
+export async function connectApp(
+  command: Command,
+  { rebuild = false } = {},
+): Promise<App & { projectId: string }> {
   const project = currentProject(command);
-  const { dir, env } = await targetOf(project, command.optsWithGlobals().project);
+  const { codebase } = project;
+  const target = targetOf(project, command.optsWithGlobals().project);
+  const dir = rebuild ? codebase.dir : target.dir;
+  if (dir === codebase.dir) await buildFunctions(codebase);
   // Prompt files are found from the working directory, as they are in Cloud Functions.
   process.chdir(dir);
-  const app = await loadApp(join(dir, project.codebase.package.main), env);
-  return { ...app, projectId: String(env.GCLOUD_PROJECT) };
+  const app = await loadApp(join(dir, codebase.package.main), target.env);
+  return { ...app, projectId: String(target.env.GCLOUD_PROJECT) };
+}
+
+type Kind = keyof typeof MADE_WITH;
+
+/** The app's exports of one kind, of which there must be some. */
+export function exportsOf<K extends Kind>(app: App, kind: K): App[K] {
+  if (app[kind].size === 0) throw new ToolError(`The app exports no function made with ${MADE_WITH[kind]}.`);
+  return app[kind];
 }
 
 /** The app's exports of one kind, or the one that --function names. */
-export async function openApp<Kind extends keyof typeof MADE_WITH>(
-  command: Command,
-  kind: Kind,
-): Promise<App[Kind]> {
-  const app: App = await connectApp(command);
-  const handles = app[kind];
+export async function openApp<K extends Kind>(command: Command, kind: K): Promise<App[K]> {
+  const handles = exportsOf(await connectApp(command), kind);
   const only: string | undefined = command.optsWithGlobals().function;
   const names = [...handles.keys()];
-  if (names.length === 0) throw new ToolError(`The app exports no function made with ${MADE_WITH[kind]}.`);
   if (only && !handles.has(only)) throw new ToolError(`--function must be one of: ${names.join(', ')}.`);
   for (const name of names) if (only && name !== only) handles.delete(name);
   return handles;
 }
 
-async function targetOf(project: Project, idOrAlias: string | undefined): Promise<RunningStack> {
+function targetOf(project: Project, idOrAlias: string | undefined): RunningStack {
   const { aliases, codebase } = project;
   const projectId = idOrAlias && (aliases[idOrAlias] ?? idOrAlias);
   const stack = findRunningStack(project);
@@ -68,7 +80,6 @@ async function targetOf(project: Project, idOrAlias: string | undefined): Promis
       `"${projectId}" exists only on the emulators. Leave out --project to use the local stack.`,
     );
   }
-  await buildFunctions(codebase);
   // .secret.local is for the emulators. A live project's secrets come from this process's environment.
   const env = {
     ...deployedEnv(project, projectId),

@@ -1,8 +1,10 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { Records } from '../../functions/kit/durable/state/records.js';
+import { timelineOf } from '../../functions/kit/durable/state/timeline.js';
 import type { FlowHandle } from '../../functions/kit/firebase/flow-handle.js';
-import type { Message, Part } from '../../functions/kit/messages/message.js';
 import type { GetReply, ListReply, Reply } from '../../functions/kit/protocol/index.js';
 import { ToolError } from '../tool-error.js';
+import { describeMessage, describeReply, describeSteps } from './describe-thread.js';
 import { addUserCommand, openApp, userOf } from './open-app.js';
 import { print } from './run-program.js';
 
@@ -41,14 +43,21 @@ export function addThreadsCommand(program: Command): void {
 
   threads
     .command('show <thread>')
-    .description('print the messages, and where the last run stands')
+    .description("print the messages, and the last run's steps, state and real cause of failure")
     .action(async (threadId: string, _options, command: Command) => {
-      const pages = await withThread(command, (flow) =>
-        allPages<GetReply>(flow, userOf(command), { op: 'get', threadId }),
+      const uid = userOf(command);
+      const [pages, journal] = await withThread(command, (flow) =>
+        Promise.all([allPages<GetReply>(flow, uid, { op: 'get', threadId }), flow.journal(uid, threadId)]),
       );
       const messages = pages.toReversed().flatMap((page) => page.messages);
-      const thread = { ...(pages[0] as GetReply), messages, cursor: undefined };
-      print(command, thread, () => [...messages.flatMap(describeMessage), '', ...describeReply(thread)]);
+      const [steps, cause] = [timelineOf(journal), new Records(journal).failure?.cause];
+      const thread = { ...(pages[0] as GetReply), messages, cursor: undefined, steps, cause };
+      print(command, thread, () => [
+        ...messages.flatMap(describeMessage),
+        '',
+        ...describeSteps(steps),
+        ...describeReply(thread),
+      ]);
     });
 
   threads
@@ -113,27 +122,4 @@ function parseValue(text: string): Parsed {
   } catch {
     throw new InvalidArgumentError(`It must be JSON. Text needs its own quotes, as in '"yes"'.`);
   }
-}
-
-function describeMessage({ role, content }: Message): string[] {
-  return content.flatMap(describePart).map((line) => `${role.padEnd(5)}  ${line}`);
-}
-
-function describePart({ text, toolRequest, toolResponse, media }: Part): string[] {
-  if (toolRequest) return [`${toolRequest.name}(${JSON.stringify(toolRequest.input ?? {})})`];
-  if (toolResponse) return [`${toolResponse.name} gave ${JSON.stringify(toolResponse.output ?? null)}`];
-  if (media) return [`[${media.contentType ?? 'media'}]`];
-  return text ? [text] : [];
-}
-
-function describeReply({ status, output, error, interrupts }: Reply): string[] {
-  return [
-    `Status: ${status}`,
-    ...(output === undefined ? [] : [`Output: ${JSON.stringify(output)}`]),
-    ...(error ? [`Error: ${error.message}`] : []),
-    ...interrupts.map(
-      ({ id, kind, approver, tool, input }) =>
-        `Interrupt ${id} (${kind}, for the ${approver}): ${tool}(${JSON.stringify(input)})`,
-    ),
-  ];
 }

@@ -20,7 +20,12 @@ beforeAll(async () => {
   const source = project.read('functions/app/index.ts');
   project.write(
     'functions/app/index.ts',
-    source.replace('allowHosts: []', "allowHosts: ['pets.example.org']"),
+    source
+      .replace('allowHosts: []', "allowHosts: ['pets.example.org']")
+      .replace(
+        '    const tools =',
+        "    if (message === 'Break') (await ai.run('look-up', () => null)).name;\n$&",
+      ),
   );
   dev = launch([...rekindleFromSource, 'dev', '--free-ports', '--json'], project.root);
   await dev.waitFor('Watching for changes');
@@ -118,6 +123,21 @@ test('a thread is cancelled, and mistakes get their exit codes', async () => {
   expect(await json('threads', 'cancel', threadId)).toMatchObject({ status: 'cancelled' });
 }, 180_000);
 
+test("a failed run is shown with its steps and its real cause, at the owner's line", async () => {
+  const { threadId, error } = await ada.call<any>('assistant', { op: 'start', input: 'Break' });
+  const line =
+    project
+      .read('functions/app/index.ts')
+      .split('\n')
+      .findIndex((text) => text.includes('Break')) + 1;
+
+  const { stdout } = await rekindle('threads', 'show', threadId);
+
+  expect(error.message).not.toContain('TypeError');
+  expect(stdout).toMatch(/Steps:\n +done +run look-up/);
+  expect(stdout).toMatch(new RegExp(`Cause: TypeError: .*\n.*app/index\\.ts:${line}:`));
+}, 180_000);
+
 test('doctor passes on the emulators, and a client cannot send a probe', async () => {
   const { code, stdout } = await run([...rekindleFromSource, 'doctor'], project.root);
 
@@ -145,6 +165,23 @@ test('an edit that breaks the build is reported, and the next good one is served
   await dev.waitFor('Rebuilt.');
   await expect.poll(() => ada.call('ping', null), { timeout: 120_000, interval: 500 }).toBe('pong');
 }, 300_000);
+
+test('check --runs names the paused run that an edit breaks, and says what runs', async () => {
+  const { threadId } = await pause();
+  const source = project.read('functions/app/index.ts');
+  project.write(
+    'functions/app/index.ts',
+    source.replace('    const tools =', "await ai.run('audit', () => 1);\n$&"),
+  );
+
+  const { code, stdout, stderr } = await run([...rekindleFromSource, 'check', '--runs'], project.root);
+
+  expect(code).toBe(1);
+  expect(stdout).toMatch(
+    new RegExp(`^error \\(runs\\): Thread ${threadId} of ada.*audit.*\nPaused runs: 1\\.`),
+  );
+  expect(stderr).toContain('code outside steps does run');
+}, 180_000);
 
 test('once the stack has stopped, commands say how to start it', async () => {
   expect((await dev.stop()).code).toBe(0);

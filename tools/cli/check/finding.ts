@@ -10,7 +10,9 @@ export interface Finding {
     | 'prompts'
     | 'functions'
     | 'secrets'
-    | 'tasks';
+    | 'tasks'
+    | 'tools'
+    | 'runs';
   /** What is wrong, and how to mend it. */
   message: string;
 }

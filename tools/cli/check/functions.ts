@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { configWarnings } from '../../../functions/kit/tools/config-warnings.js';
 import { buildFunctions } from '../../build/functions.js';
 import { type Discovery, discoverFunctions, secretsOf } from '../../project/discovery.js';
 import { GEMINI_KEY_NAMES, type Variables } from '../../project/env-file.js';
@@ -40,7 +41,15 @@ export function checkFunctions({ codebase }: Project, upload: LoadedUpload): Fin
   const { discovery, app, env } = upload;
   if (app.flows.size === 0) return [warning('functions', 'No export is made with onCallFlow.')];
   const needsGeminiKey = importsGemini(codebase.dir) && !GEMINI_KEY_NAMES.some((name) => env[name]);
-  return [...checkSecrets(upload, needsGeminiKey), ...checkTaskFunctions(discovery, app)];
+  return [...checkSecrets(upload, needsGeminiKey), ...checkTaskFunctions(discovery, app), ...checkTools(app)];
+}
+
+/** A tool that its author believes to need approval would act without it. */
+function checkTools({ flows }: App): Finding[] {
+  const tools = new Set([...flows.values()].flatMap(({ flow }) => flow.tools()));
+  return [...tools]
+    .flatMap(({ definition }) => configWarnings(definition))
+    .map((text) => error('tools', text));
 }
 
 function importsGemini(dir: string): boolean {

@@ -1,5 +1,6 @@
 import { secretsOf } from '../../project/discovery.js';
 import type { App } from '../load-app.js';
+import { exportsOf } from '../open-app.js';
 import { type DoctorOptions, examine, type Group } from './examine.js';
 import type { Line } from './line.js';
 
@@ -11,7 +12,7 @@ export async function diagnose(app: App, options: DoctorOptions): Promise<Line[]
 /** One probe serves the flows that share a task function and a database. */
 function groupsOf(app: App): Group[] {
   const groups = new Map<string, Group>();
-  for (const [name, flow] of app.flows) {
+  for (const [name, flow] of exportsOf(app, 'flows')) {
     const [tasksName, tasks] =
       [...app.tasks].find(([, { flows }]) => flows.get(flow.flow.name) === flow) ?? [];
     const key = JSON.stringify([tasksName, flow.firestore().databaseId]);

@@ -1,5 +1,4 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { ToolError } from '../../tool-error.js';
 import { connectApp, projectOption } from '../open-app.js';
 import { print } from '../run-program.js';
 import { describeLines } from './line.js';
@@ -13,7 +12,6 @@ export function addDoctorCommand(program: Command): void {
     .option('--wait <seconds>', 'how long the task may take to arrive', parseSeconds, 60)
     .action(async ({ model, wait }: { model?: string; wait: number }, command: Command) => {
       const { projectId, ...app } = await connectApp(command);
-      if (app.flows.size === 0) throw new ToolError('The app exports no function made with onCallFlow.');
       console.error(
         `Checking ${projectId}${process.env.FIRESTORE_EMULATOR_HOST ? ', on the emulators' : ''}…`,
       );

@@ -1,0 +1,55 @@
+import type { TimelineStep } from '../../functions/kit/durable/state/timeline.js';
+import type { Message, Part } from '../../functions/kit/messages/message.js';
+import type { Reply } from '../../functions/kit/protocol/index.js';
+
+const LONGEST_VALUE = 200;
+
+export function describeMessage({ role, content }: Message): string[] {
+  return content.flatMap(describePart).map((line) => `${role.padEnd(5)}  ${line}`);
+}
+
+function describePart({ text, toolRequest, toolResponse, media }: Part): string[] {
+  if (toolRequest) return [`${toolRequest.name}(${JSON.stringify(toolRequest.input ?? {})})`];
+  if (toolResponse) return [`${toolResponse.name} gave ${JSON.stringify(toolResponse.output ?? null)}`];
+  if (media) return [`[${media.contentType ?? 'media'}]`];
+  return text ? [text] : [];
+}
+
+export function describeSteps(steps: TimelineStep[]): string[] {
+  return steps.length > 0 ? ['Steps:', ...steps.map(describeStep), ''] : [];
+}
+
+function describeStep(step: TimelineStep): string {
+  const { depth, state, kind, name, input, output, error, answer, startedAt, endedAt } = step;
+  const details = [
+    endedAt !== undefined && `${endedAt - startedAt} ms`,
+    answer && `${answer.type} at ${new Date(answer.at).toISOString()}`,
+    error ?? (kind !== 'model' && output !== undefined && `gave ${clipped(output)}`),
+  ];
+  const call = `${kind} ${name}${input === undefined ? '' : `(${clipped(input)})`}`;
+  return `  ${state.padEnd(11)}  ${'  '.repeat(depth)}${[call, ...details.filter(Boolean)].join(', ')}`;
+}
+
+function clipped(value: unknown): string {
+  const json = JSON.stringify(value);
+  return json.length > LONGEST_VALUE ? `${json.slice(0, LONGEST_VALUE)}…` : json;
+}
+
+export function describeReply({
+  status,
+  output,
+  error,
+  interrupts,
+  cause,
+}: Reply & { cause?: string }): string[] {
+  return [
+    `Status: ${status}`,
+    ...(output === undefined ? [] : [`Output: ${JSON.stringify(output)}`]),
+    ...(error ? [`Error: ${error.message}`] : []),
+    ...(cause ? [`Cause: ${cause}`] : []),
+    ...interrupts.map(
+      ({ id, kind, approver, tool, input }) =>
+        `Interrupt ${id} (${kind}, for the ${approver}): ${tool}(${JSON.stringify(input)})`,
+    ),
+  ];
+}
