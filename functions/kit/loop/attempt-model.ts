@@ -68,7 +68,7 @@ export async function attemptModel(
 
 /** The tokens of one attempt: the service's count where there is one, and otherwise an estimate. */
 class Bill {
-  #reported = NO_USAGE;
+  #reported?: Usage;
   /** Estimated tokens of the output that `#reported` does not cover. */
   #output = 0;
   #isCharged = false;
@@ -79,7 +79,7 @@ class Bill {
   ) {}
 
   get hasBegun(): boolean {
-    return this.#output > 0 || this.#reported.totalTokens > 0;
+    return this.#output > 0 || !!this.#reported?.totalTokens;
   }
 
   countOutput(parts: Part[]): void {
@@ -91,8 +91,9 @@ class Bill {
     if (this.#reported.outputTokens > 0) this.#output = 0;
   }
 
+  /** A model of the app's own that never reports usage may well be free, so its answers are not estimated. */
   chargeAnswer(usage: Usage, answer: Part[]): void {
-    this.#charge(usage.totalTokens > 0 ? usage : this.#withEstimates(partTokens(answer)));
+    this.#charge(usage.totalTokens === 0 && this.#reported ? this.#withEstimates(partTokens(answer)) : usage);
   }
 
   chargeUnfinished(): void {
@@ -101,9 +102,11 @@ class Bill {
 
   #withEstimates(output: number): Usage {
     const { messages, tools } = this.request;
-    const input =
-      this.#reported.inputTokens > 0 ? 0 : sumTokens(messages) + textTokens(JSON.stringify(tools));
-    return addUsage(this.#reported, { inputTokens: Math.ceil(input), outputTokens: Math.ceil(output) });
+    const input = this.#reported?.inputTokens ? 0 : sumTokens(messages) + textTokens(JSON.stringify(tools));
+    return addUsage(this.#reported ?? NO_USAGE, {
+      inputTokens: Math.ceil(input),
+      outputTokens: Math.ceil(output),
+    });
   }
 
   #charge(usage: Usage): void {

@@ -36,12 +36,17 @@ test('an attempt that is retried counts beside the one that succeeds', async () 
   expect(reply).toMatchObject({ output: 'ok', usage: { totalTokens: 1460 } });
 });
 
-test('a model that reports no usage counts by estimate', async () => {
-  const reply = await testFlow(asking(rekindle({ model: scriptedModel(['x'.repeat(400)]) }))).start();
-  expect(reply.usage).toMatchObject({
+test('an answer for which the service gives no count is counted by estimate', async () => {
+  const { ai } = await withGemini([{ text: ['x'.repeat(400)], usage: {} }]);
+  expect((await testFlow(asking(ai)).start()).usage).toMatchObject({
     inputTokens: expect.closeTo(1000, -1),
     outputTokens: expect.closeTo(100, -1),
   });
+});
+
+test("an app's own model that reports no usage spends none of the budget", async () => {
+  const reply = await testFlow(asking(rekindle({ model: scriptedModel(['Free.']) }))).start();
+  expect(reply.usage.totalTokens).toBe(0);
 });
 
 test('an aborted attempt counts at once and once only, though the model ignores the abort', async () => {

@@ -21,7 +21,7 @@ export class Answer {
   private finishReason?: string;
   private finishMessage?: string;
   private feedback?: WireResponse['promptFeedback'];
-  private usage?: UsageMetadata;
+  private counts: UsageMetadata = {};
   private modelVersion?: string;
 
   constructor(
@@ -29,6 +29,10 @@ export class Answer {
     private readonly declarations: Declarations,
     private readonly streamed: boolean,
   ) {}
+
+  get usage(): Usage {
+    return toUsage(this.counts);
+  }
 
   /** Gives the parts that the chunk added. */
   add(chunk: WireResponse): WirePart[] {
@@ -39,7 +43,7 @@ export class Answer {
     this.finishReason = candidate?.finishReason ?? this.finishReason;
     this.finishMessage = candidate?.finishMessage ?? this.finishMessage;
     this.feedback = chunk.promptFeedback ?? this.feedback;
-    this.usage = chunk.usageMetadata ?? this.usage;
+    this.counts = chunk.usageMetadata ?? this.counts;
     this.modelVersion = chunk.modelVersion ?? this.modelVersion;
 
     const parts = (candidate?.content?.parts ?? []).filter((part) => part.text || !isPlainText(part));
@@ -61,8 +65,7 @@ export class Answer {
   }
 
   finish(): ModelResponse {
-    const { finishReason, modelVersion } = this;
-    const usage = toUsage(this.usage ?? {});
+    const { finishReason, modelVersion, usage } = this;
     const { blockReason, blockReasonMessage } = this.feedback ?? {};
     if (blockReason || blockReasonMessage) {
       const finishMessage = `Gemini blocked the prompt: ${[blockReason, blockReasonMessage].filter(Boolean).join(', ')}`;
@@ -144,7 +147,7 @@ function toFinishReason(reason: string | undefined): ModelFinishReason {
   return BLOCKED.test(reason) ? 'blocked' : 'other';
 }
 
-export function toUsage(usage: UsageMetadata): Usage {
+function toUsage(usage: UsageMetadata): Usage {
   const inputTokens = (usage.promptTokenCount ?? 0) + (usage.toolUsePromptTokenCount ?? 0);
   const outputTokens = (usage.candidatesTokenCount ?? 0) + (usage.thoughtsTokenCount ?? 0);
   const { totalTokenCount: totalTokens, cachedContentTokenCount: cachedTokens } = usage;

@@ -5,7 +5,7 @@ import { followUp } from '../adapter/follow-up.js';
 import { type Declarations, toolDeclarer } from '../declarations/declare-tools.js';
 import { GEMINI } from '../declarations/dialects.js';
 import type { ModelCallOptions, ModelRequest, ModelResponse, ResolvedModel } from '../model.js';
-import { Answer, toUsage } from './answer.js';
+import { Answer } from './answer.js';
 import type { GeminiConfig } from './config.js';
 import { bareModelName } from './model-names.js';
 import { toRequest } from './to-request.js';
@@ -64,7 +64,7 @@ async function generate(
       const added = answer.add(response);
       const content = stream ? added.flatMap(toChunkPart) : [];
       if (content.length > 0) sendChunk({ content });
-      if (response.usageMetadata) reportUsage?.(toUsage(response.usageMetadata));
+      reportUsage?.(answer.usage);
     },
   });
   return answer.finish();
