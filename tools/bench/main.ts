@@ -4,6 +4,7 @@ import { parseArgs } from 'node:util';
 import { compareCallables } from './callable.js';
 import { measureLoad } from './load.js';
 import { compareColdStarts, compareLoops } from './peers.js';
+import { measurePrefix } from './prefix.js';
 import { openBench } from './processes.js';
 import { measureScale } from './scale.js';
 import { measureStalls } from './stalls.js';
@@ -15,6 +16,7 @@ const BENCHMARKS = {
   'cold-start': { tools: 50, run: compareColdStarts },
   stalls: { tools: 2, run: measureStalls },
   scale: { tools: 500, run: measureScale },
+  prefix: { tools: 50, run: measurePrefix },
   load: { tools: 50, run: measureLoad },
 };
 

@@ -12,14 +12,24 @@ import {
   type GenerateInput,
   type GenerateOptions,
   mergeOptions,
+  type Summarize,
   toOptions,
 } from './options.js';
 import type { GenerateResponse, GenerateStream } from './response.js';
+import { loadWindow } from './window-mark.js';
 
 export interface ChatOptions<O extends MaybeSchema = MaybeSchema>
   extends Omit<GenerateOptions<O>, 'prompt' | 'resume'> {
   /** Inside `onCallFlow`, a named chat is private to the run; the unnamed one continues the thread. */
   name?: string;
+  /**
+   * Replaces what `maxHistoryTokens` cuts with a running summary, at one more model call for each cut. If that
+   * call fails, the chat goes on with a plain cut. Default `false`.
+   *
+   * @example
+   * ai.chat({ summarize: { model: 'googleai/gemini-3.5-flash-lite' } });
+   */
+  summarize?: Summarize;
 }
 
 export interface Chat<Default extends MaybeSchema = undefined> {
@@ -32,7 +42,7 @@ export interface Chat<Default extends MaybeSchema = undefined> {
 
 export function createChat(
   instance: Instance,
-  { name, messages: opening = [], ...defaults }: ChatOptions = {},
+  { name, summarize, messages: opening = [], ...defaults }: ChatOptions = {},
 ): Chat {
   const thread = name === undefined ? currentScope().steps.claimThread() : undefined;
   const preamble = toMessages(opening);
@@ -60,9 +70,9 @@ export function createChat(
     let inheritedCount = 0;
 
     async function resolveOptions(): Promise<GenerateOptions> {
-      await thread?.load(
-        options.maxHistoryTokens ?? instance.defaults.maxHistoryTokens ?? DEFAULT_HISTORY_TOKENS,
-      );
+      const maxTokens =
+        options.maxHistoryTokens ?? instance.defaults.maxHistoryTokens ?? DEFAULT_HISTORY_TOKENS;
+      if (thread) await loadWindow(thread, maxTokens, !!summarize);
       const before = inherited();
       inheritedCount = before.length;
       return { ...options, messages: [...before, ...own, ...added] };
@@ -76,7 +86,7 @@ export function createChat(
       };
       return await generate(
         instance,
-        { step, resolveOptions, onEnd, inThread: thread !== undefined },
+        { step, resolveOptions, onEnd, summarize, inThread: thread !== undefined },
         toStream,
       );
     } catch (error) {

@@ -24,6 +24,7 @@ export interface Generation {
   resolveOptions(): GenerateOptions | Promise<GenerateOptions>;
   /** Whether its new messages join the thread's history. */
   inThread?: boolean;
+  summarize?: Loop['summarize'];
   /** Gets the history without the `system` option's message, however the loop ended. */
   onEnd?(messages: Message[]): void;
 }
@@ -44,7 +45,8 @@ export function generate(
     const { system, prompt, messages } = openingMessages(options);
     const group = generation.inThread ? runnerGroup : { ...runnerGroup, note: () => {} };
     const toolbox = new Toolbox(registry, options);
-    const loop = { options, registry, toolbox, group, messages, output: outputOf(options) };
+    const { summarize } = generation;
+    const loop = { options, registry, toolbox, group, messages, summarize, output: outputOf(options) };
 
     group.note(messages.slice(messages.length - prompt.length));
     try {

@@ -25,6 +25,9 @@ export type ModelMiddleware = (
 /** A bare function wraps model calls. The first in the list is outermost. */
 export type Middleware = ModelMiddleware | { model?: ModelMiddleware; tool?: ToolMiddleware };
 
+/** `true` has the chat's own model write its summaries. */
+export type Summarize = boolean | { model?: Model | string };
+
 export interface GenerateChunk {
   role: 'model' | 'tool';
   /** Which of the call's new messages this belongs to, from 0. */
@@ -52,7 +55,7 @@ export interface GenerateOptions<O extends TypedSchema | undefined = TypedSchema
   maxTurns?: number;
   /** Further attempts at a model call after a passing failure. Default 3. */
   maxRetries?: number;
-  /** Older exchanges are left out of a request to fit this estimate. Default 100,000. */
+  /** Past this estimate, earlier exchanges are lightened, and then cut to half of it. Default 100,000. */
   maxHistoryTokens?: number;
   /** With more tools than this, the model gets a search tool and the best matches. Default 128. */
   maxDeclaredTools?: number;

@@ -3,15 +3,15 @@ import { randomId } from '../common/ids.js';
 import { toJson } from '../common/to-json.js';
 import type { Turn } from '../durable/format/results.js';
 import { type Message, type Part, toolRequestsOf } from '../messages/message.js';
-import { DEFAULT_HISTORY_TOKENS } from '../messages/tokens.js';
 import { addUsage, NO_USAGE } from '../messages/usage.js';
 import type { ModelRequest, ResolvedModel, ToolChoice } from '../models/model.js';
 import { currentScope, runInScope } from '../steps/scope.js';
 import type { ModelSlot, TextListener } from '../steps/step-runner.js';
 import { callModel } from './call-model.js';
-import { fitHistory } from './fit-history.js';
+import { type FittedHistory, fitHistory } from './fit-history.js';
 import type { Loop } from './loop.js';
 import { TurnStream } from './turn-stream.js';
+import { withWindow } from './window-mark.js';
 
 const DEFAULT_MAX_RETRIES = 3;
 
@@ -48,9 +48,11 @@ async function askModel(loop: Loop, rules: TurnRules, slot: ModelSlot): Promise<
     slot.stream?.(content);
   };
   const stream = new TurnStream((onChunk ?? slot.stream) && toCaller, rules.listener);
+  const models = modelsToTry(loop, rules);
+  const history = await fitHistory(loop, slot);
   const response = await callModel({
-    models: modelsToTry(loop, rules),
-    request: await buildRequest(loop, rules),
+    models,
+    request: buildRequest(loop, rules, history),
     middleware: (options.use ?? []).flatMap((layer) =>
       typeof layer === 'function' ? layer : (layer.model ?? []),
     ),
@@ -72,9 +74,10 @@ async function askModel(loop: Loop, rules: TurnRules, slot: ModelSlot): Promise<
       `The model declined to answer${finishMessage ? `: ${finishMessage}` : '.'}`,
     );
   }
-  const message = tidy(loop, response.message, rules.toolsOff !== undefined);
+  const answer = tidy(loop, response.message, rules.toolsOff !== undefined);
+  const message = answer && history.mark ? withWindow(answer, history.mark) : answer;
   stream.finish(message?.content ?? []);
-  const usage = addUsage(NO_USAGE, response.usage);
+  const usage = addUsage(history.usage ?? NO_USAGE, response.usage);
   const reason = rules.toolsOff === 'max-turns' ? 'max-turns' : finishReason;
   return { message, finishReason: reason, finishMessage, usage, model, modelVersion };
 }
@@ -87,11 +90,11 @@ function modelsToTry({ registry, options }: Loop, rules: TurnRules): ResolvedMod
   return first ? [first, ...models.filter((model) => model !== first)] : models;
 }
 
-async function buildRequest(
-  { options, messages, toolbox, output }: Loop,
+function buildRequest(
+  { options, output }: Loop,
   rules: TurnRules,
-): Promise<ModelRequest> {
-  const tools = await toolbox.offer(messages);
+  { messages, tools }: FittedHistory,
+): ModelRequest {
   // `required` on every turn could never end in an answer.
   const satisfied = options.toolChoice === 'required' && messages.at(-1)?.role === 'tool';
   const toolChoice: ToolChoice | undefined = rules.toolsOff
@@ -100,7 +103,7 @@ async function buildRequest(
       ? 'auto'
       : options.toolChoice;
   return {
-    messages: fitHistory(messages, options.maxHistoryTokens ?? DEFAULT_HISTORY_TOKENS),
+    messages,
     tools,
     // `none` also turns off the tools that a service runs itself.
     toolChoice: tools.length > 0 || options.toolChoice === 'none' ? toolChoice : undefined,

@@ -25,26 +25,29 @@ export class Toolbox {
   }
 
   /**
-   * What the model is offered after `messages`: every tool, or a search tool and the best matches. The
-   * first is the same list on every turn, so that an adapter need fit it to its service only once.
+   * What the model is offered after `messages`: every tool, or a search tool and those `chosen`, which add to
+   * `earlier`. The first is the same list on every turn, so that an adapter need fit it to its service only once.
    */
-  async offer(messages: Message[]): Promise<ToolDeclaration[]> {
+  async offer(
+    messages: Message[],
+    earlier: string[] = [],
+  ): Promise<{ tools: ToolDeclaration[]; chosen?: string[] }> {
     const limit = this.options.maxDeclaredTools ?? DEFAULT_MAX_DECLARED_TOOLS;
     if (this.#tools.size <= limit) {
       this.#allDeclared ??= [...this.#tools.values()].map(declare);
-      return this.#allDeclared;
+      return { tools: this.#allDeclared };
     }
     const { narrowTools } = await import('../tools/search/index.js');
-    const { declared, searchTool } = await narrowTools([...this.#tools.values()], messages, limit);
+    const { declared, searchTool } = await narrowTools([...this.#tools.values()], messages, limit, earlier);
     this.#searchTool = searchTool;
-    return declared.map(declare);
+    return { tools: [searchTool, ...declared].map(declare), chosen: declared.map(({ name }) => name) };
   }
 
   async find(name: string, messages: Message[]): Promise<Tool | { missing: Outcome }> {
     const toolsAreOff = this.options.toolChoice === 'none';
     const tool = this.#tools.get(name);
     if (tool && !toolsAreOff) return tool;
-    const offered = toolsAreOff ? [] : await this.offer(messages);
+    const offered = toolsAreOff ? [] : (await this.offer(messages)).tools;
     if (this.#searchTool?.name === name && !toolsAreOff) return this.#searchTool;
     const message = `There is no tool named "${name}". Available tools: ${listed(offered.map((each) => each.name))}.`;
     return { missing: { error: { status: 'NOT_FOUND', reason: 'unknown-tool', message } } };

@@ -2,7 +2,7 @@ import type { Message, Part } from './message.js';
 
 export const DEFAULT_HISTORY_TOKENS = 100_000;
 
-const CHARACTERS_PER_TOKEN = 4;
+export const CHARACTERS_PER_TOKEN = 4;
 const TOKENS_PER_MEDIA = 1000;
 // Media costs few tokens for its size, but a history full of it must still fit in memory.
 const MEDIA_CHARACTERS_PER_TOKEN = 200;

@@ -2,6 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { rekindle } from 'rekindle';
 import { defineUserTools, eraseUser } from 'rekindle/firebase';
 import { describe, expect, test } from 'vitest';
+import { countOperations } from '../../support/count-operations.js';
 import { documentsOf } from '../../support/documents.js';
 import { call, withGemini } from '../../support/gemini.js';
 import { chatFlow, deploy, payTool, responsesIn } from './harness.js';
@@ -61,26 +62,40 @@ describe('what is stored comes back unchanged', () => {
     expect((await user.start(input, { requestId: 'big' })).output === input).toBe(true);
   });
 
-  test('a thread of 2,000 turns, of which delete leaves nothing', { timeout: 600_000 }, async () => {
+  test('a summarised thread of 2,000 turns, of which delete leaves nothing', {
+    timeout: 600_000,
+  }, async () => {
     const ai = rekindle({ maxHistoryTokens: 2000 });
     const sentToModel = [];
+    let opening: string;
+    const keepFirst = ai.defineModel({ name: 'keep-first' }, ({ messages }) => ({
+      message: { role: 'model', content: [{ text: /turn \d+/.exec(messages.at(-1).content[0].text)[0] }] },
+    }));
     const model = ai.defineModel({ name: 'echo' }, ({ messages }) => {
       sentToModel.push(messages.length);
+      opening = messages[0].content[0].text;
       return { message: { role: 'model', content: [{ text: `re: ${messages.at(-1).content[0].text}` }] } };
     });
-    const limits = { startsPerMinute: Infinity, tokensPerDay: Infinity };
-    const { user } = await deploy(chatFlow(ai, [], { model }), { limits });
+    const { user } = await deploy(chatFlow(ai, [], { model, summarize: { model: keepFirst } }), {
+      limits: { startsPerMinute: Infinity },
+    });
+    const operations = countOperations();
+    const reads = [];
     const said = Array.from({ length: 2000 }, (_, turn) => `turn ${turn}`);
     const replies = [];
     for (const text of said) {
       const requestId = replies.length % 333 === 1 ? text : undefined;
       replies.push(await user.start(text, { threadId: replies[0]?.threadId, requestId }));
+      reads.push(operations.now().reads);
     }
+    expect(opening).toMatch(/summary.*turn 0$/s);
+    expect((reads[1999] - reads[1499]) / 500).toBeLessThan(5);
 
     const texts = (await allMessages(user, replies[0])).map(({ content }) => content[0].text);
     expect(texts).toEqual(said.flatMap((text) => [text, `re: ${text}`]));
     expect(Math.max(...sentToModel)).toBeLessThan(1000);
-    expect(sentToModel.at(-1)).toBeGreaterThan(400);
+    expect(Math.max(...sentToModel.slice(-200))).toBeGreaterThan(400);
+    expect(Math.min(...sentToModel.slice(-200))).toBeGreaterThan(200);
     for (let turn = 1; turn < 2000; turn += 333) {
       expect(await user.start(said[turn], { requestId: said[turn] })).toEqual(replies[turn]);
     }

@@ -11,13 +11,15 @@ const MAX_REMEMBERED = 40;
 const MAX_SUMMARY_LENGTH = 200;
 
 /**
- * Chooses at most `limit` tools to declare: a search tool, the owner's tools, those that the conversation has
- * found or used, and the best matches for the user's words. It keeps no state: `messages` is all its memory.
+ * Chooses at most `limit` tools: a search tool, the owner's tools, those that the conversation has found or
+ * used, and the best matches for the user's words. Those declared `earlier` keep their places while there is
+ * room, and new ones go after them, so that a request begins as the last one did.
  */
 export async function narrowTools(
   tools: Tool[],
   messages: Message[],
   limit: number,
+  earlier: string[] = [],
 ): Promise<{ declared: Tool[]; searchTool: Tool }> {
   const owners = tools.filter((tool) => tool.definition.config.origin !== 'user');
   const always = new Set(owners.length < limit - 1 ? owners : []);
@@ -33,16 +35,21 @@ export async function narrowTools(
     .filter((tool) => !always.has(tool))
     .slice(0, MAX_REMEMBERED);
   const suggested = search(lastUserText(messages), MAX_SUGGESTED);
-  // What was just found comes first, but a long history must not crowd out a new request's matches.
-  const ranked = new Set([...remembered.slice(0, RESULTS), ...suggested, ...remembered]);
-  const chosen = new Set([...ranked].slice(0, room));
-
   const searchTool = createSearchTool(name, search, searchable.length, Math.max(1, Math.min(RESULTS, room)));
-  // In the list's own order, so that the request's prefix changes as little as it can, for the model's cache.
-  return {
-    declared: [searchTool, ...tools.filter((tool) => always.has(tool) || chosen.has(tool))],
-    searchTool,
-  };
+  const inOrder = (chosen: Set<Tool>): Tool[] => tools.filter((tool) => always.has(tool) || chosen.has(tool));
+
+  // What was just found comes first, but a long history must not crowd out a new request's matches.
+  const recent = remembered.slice(0, RESULTS);
+  const kept = new Set(earlier.flatMap((each) => byName.get(each) ?? []));
+  if (kept.size > 0) {
+    // Any addition costs a miss of the model's cache, so a topic that is covered already adds nothing.
+    const isCovered = kept.has(suggested[0] as Tool);
+    const wanted = new Set([...recent, ...(isCovered ? [] : suggested.slice(0, RESULTS))]);
+    const grown = new Set([...kept, ...inOrder(wanted)]);
+    if (grown.size < limit) return { declared: [...grown], searchTool };
+  }
+  const ranked = [...new Set([...recent, ...suggested, ...remembered])].slice(0, room);
+  return { declared: inOrder(new Set(ranked)), searchTool };
 }
 
 function createSearchTool(name: string, search: Search, total: number, count: number): Tool {
