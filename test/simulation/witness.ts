@@ -47,8 +47,13 @@ export class Witness extends Log {
     );
 
     if (added.some(({ type }) => !NEED_NO_LEASE.includes(type))) {
+      // The last worker of a cancelled run may still add what was said, but nothing of a call's progress.
+      const isAfterStop =
+        before.status === 'cancelled' &&
+        run.status === 'cancelled' &&
+        added.every(({ type, result }) => type === 'noted' || type === 'reached' || result?.turn);
       this.require(
-        known.holder === instance && before.status === 'running',
+        known.holder === instance && (before.status === 'running' || isAfterStop),
         '3: a worker without the lease advanced a run',
       );
     }
@@ -150,9 +155,11 @@ export class Witness extends Log {
       this.#runOfRequest.set(requestId, runId);
     }
     if (status !== 'done' && status !== 'cancelled') return;
-    const earlier = this.#lastReplies.get(runId) ?? reply;
-    this.require(isDeepStrictEqual(earlier, reply), '3: two callers got different outcomes of one run');
-    this.#lastReplies.set(runId, reply);
+    // A cancelled run's last worker adds its tokens after the cancel has replied.
+    const outcome = status === 'cancelled' ? { ...reply, usage: undefined } : reply;
+    const earlier = this.#lastReplies.get(runId) ?? outcome;
+    this.require(isDeepStrictEqual(earlier, outcome), '3: two callers got different outcomes of one run');
+    this.#lastReplies.set(runId, outcome);
   }
 
   /** Once nothing more happens by itself, in a project that has tasks. */
