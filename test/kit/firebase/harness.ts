@@ -1,7 +1,8 @@
-import { z } from 'rekindle';
 import { type FlowOptions, onCallFlow } from 'rekindle/firebase';
 import { onTestFinished } from 'vitest';
 import { serveCallables, wireClient } from '../../support/callable-server.js';
+
+export { chatFlow, gate, payTool } from '../../support/flows.js';
 
 /** Serves `flow` on the Firestore emulator for the current test, with a new user to call it. */
 export async function deploy(flow, options: FlowOptions = {}, uid?: string) {
@@ -12,22 +13,6 @@ export async function deploy(flow, options: FlowOptions = {}, uid?: string) {
   return { callable, url, user: wireClient(url, uid) };
 }
 
-export const chatFlow = (ai, tools = [], options = {}) =>
-  ai.defineFlow('assistant', async (message) => (await ai.chat({ tools, ...options }).send(message)).text);
-
-/** A tool that needs approval, with the list of what it really paid. */
-export function payTool(ai, config = {}) {
-  const paid = [];
-  const pay = ai.dynamicTool(
-    { name: 'pay', inputSchema: z.object({ amount: z.number().positive() }), approval: true, ...config },
-    async ({ amount }) => {
-      paid.push(amount);
-      return { paid: amount };
-    },
-  );
-  return { pay, paid };
-}
-
 /** The function responses in a request to Gemini, oldest first. */
 export const responsesIn = (request) =>
   request.body.contents.flatMap(({ parts }) =>
@@ -36,11 +21,3 @@ export const responsesIn = (request) =>
 
 export const textsIn = (request) =>
   request.body.contents.flatMap(({ parts }) => parts.flatMap((part) => part.text || []));
-
-export function gate() {
-  let open: (value?: unknown) => void = () => {};
-  const opened = new Promise((resolve) => {
-    open = resolve;
-  });
-  return { open, opened };
-}
