@@ -16,6 +16,9 @@ const OUTPUTS = {
   timedOut: ['ship alice', 'pay bob', 'ship carol'],
   crashed: ['pay alice', ...forEach((to) => `charge ${to}`)],
   storedTools: 'ok, ok, restocked, lit',
+  // Format 1's own code gave each branch the other's result.
+  loadBeforeCall: ['pay bob', 'pay alice', 'confirm all'],
+  loadBeforeGenerate: ['re: letter for alice', 're: letter for bob', 'confirm all'],
 };
 
 const folder = new URL('.', import.meta.url);
