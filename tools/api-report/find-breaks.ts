@@ -9,8 +9,13 @@ export function findBreaks(promised: Report, now: Report): string[] {
   const breaks: string[] = [];
   for (const [path, before] of promised) {
     const slot = now.get(path);
+    const asksForMore = (type: string): boolean =>
+      [...now].some(
+        ([member, { optional }]) =>
+          !optional && ownerOf(member) === path && !promised.has(type + member.slice(path.length)),
+      );
     const isExtended = (type: string): boolean =>
-      slot?.types.has(`extends ${type}`) === true && !isMadeBy(path, 'program');
+      slot?.types.has(`extends ${type}`) === true && !(isMadeBy(path, 'program') && asksForMore(type));
     const lost = [...before.types].filter((type) => !slot?.types.has(type) && !isExtended(type));
     if (!slot) {
       breaks.push(`${path} is gone`);

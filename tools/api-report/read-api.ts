@@ -85,7 +85,7 @@ class ApiReader {
     addSlot(this.#report, path, [], optional);
     const name = this.#nameOf(type);
     if (name) addSlot(this.#report, path, [name]);
-    const bases = type.isClassOrInterface() ? (type.getBaseTypes() ?? []) : [];
+    const bases = type.isIntersectionType() ? type.getTypes() : (type.getBaseTypes() ?? []);
     for (const base of bases.flatMap((each) => this.#nameOf(each) ?? [])) {
       addSlot(this.#report, path, [`extends ${base}`]);
     }
