@@ -9,7 +9,15 @@ export const indexesSchema = z.object({
       z.object({
         collectionGroup: z.string().optional(),
         queryScope: z.string().optional(),
-        fields: z.array(z.object({ fieldPath: z.string(), order: z.string().optional() })).default([]),
+        fields: z
+          .array(
+            z.object({
+              fieldPath: z.string(),
+              order: z.string().optional(),
+              arrayConfig: z.string().optional(),
+            }),
+          )
+          .default([]),
       }),
     )
     .default([]),

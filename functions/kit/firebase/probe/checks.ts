@@ -33,7 +33,7 @@ function toFailure(error: unknown): Failure {
   return { code: code ?? reason, message };
 }
 
-/** A query that is ordered by all the fields of an index can be served by that index alone. */
+/** Runs the query that an index is for: it filters on each field, and is ordered by the last. */
 export function checkIndex(ticket: DocumentReference, index: IndexSpec): Promise<ProbeResult> {
   const { collectionGroup, queryScope, fields } = index;
   const overAllUsers = queryScope === 'COLLECTION_GROUP';
@@ -42,10 +42,11 @@ export function checkIndex(ticket: DocumentReference, index: IndexSpec): Promise
     let query: Query = overAllUsers
       ? ticket.firestore.collectionGroup(collectionGroup)
       : ticket.collection(collectionGroup);
-    for (const { fieldPath, order } of fields) {
-      query = order
-        ? query.orderBy(fieldPath, order === 'DESCENDING' ? 'desc' : 'asc')
-        : query.where(fieldPath, 'array-contains', '');
+    for (const [at, { fieldPath, order }] of fields.entries()) {
+      query =
+        order && at === fields.length - 1
+          ? query.orderBy(fieldPath, order === 'DESCENDING' ? 'desc' : 'asc')
+          : query.where(fieldPath, order ? '==' : 'array-contains', '');
     }
     return query.select().limit(1).get();
   });

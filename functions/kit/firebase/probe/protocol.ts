@@ -6,6 +6,7 @@ import { SEGMENTS } from '../payloads.js';
 export interface IndexSpec {
   collectionGroup: string;
   queryScope: string;
+  /** A field with no order is an array. */
   fields: { fieldPath: string; order?: string }[];
 }
 
