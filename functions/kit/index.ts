@@ -46,6 +46,7 @@ export { type Rekindle, type RekindleOptions, rekindle } from './rekindle.js';
 export type { JsonSchema } from './schema/schema.js';
 export type { RunOptions, RunStep } from './steps/run-step.js';
 export type { Auth, Context } from './steps/scope.js';
+export type { SleepOptions, WaitForOptions } from './steps/waits.js';
 export { dynamicTool } from './tools/create-tool.js';
 export type { MultipartResult, Tool, ToolConfig, ToolContext } from './tools/tool.js';
 export type { ToolCall, ToolMiddleware } from './tools/tool-action.js';

@@ -10,7 +10,10 @@ import { createPrompts } from './prompts/index.js';
 import type { MaybeSchema } from './schema/schema.js';
 import { type RunFunction, type RunOptions, type RunStep, runStep } from './steps/run-step.js';
 import { type Context, currentScope } from './steps/scope.js';
+import type { SleepOptions, WaitForOptions } from './steps/waits.js';
+import { sleepStep, waitForStep } from './steps/waits.js';
 import {
+  asDynamic,
   createTool,
   type Given,
   type Produced,
@@ -70,6 +73,25 @@ export interface Rekindle extends ReturnType<typeof createPrompts> {
    * const balance = await ai.run('balance', () => readBalance(uid), { idempotent: true });
    */
   run<T>(name: string, fn: RunFunction<T>, options?: RunOptions): Promise<T>;
+  /**
+   * Waits for some time, however long. Inside `onCallFlow` the run is `waiting` meanwhile, and holds no
+   * instance. In memory this is a timer.
+   *
+   * @example
+   * await ai.sleep('due', { until: new Date(at) });
+   */
+  sleep(name: string, options: SleepOptions): Promise<void>;
+  /**
+   * Waits for an event that the server sends with `threads(callable).send`, and gives its data, or undefined
+   * at the timeout. An event that came earlier counts. Only inside `onCallFlow`.
+   *
+   * @example
+   * const render = await ai.waitFor(`render:${id}`, { timeoutSeconds: 7200 });
+   */
+  waitFor<S extends MaybeSchema = undefined>(
+    event: string,
+    options?: WaitForOptions<S>,
+  ): Promise<Parsed<S> | undefined>;
   /** The time in epoch milliseconds. A replay gives the same again. */
   now(): Promise<number>;
   /** A random number from 0 up to 1. A replay gives the same again. */
@@ -89,9 +111,9 @@ export function rekindle({ plugins = [], promptDir, ...defaults }: RekindleOptio
   const registry = new Registry(plugins);
   const instance: Instance = { registry, defaults };
   const dynamicTool = (config: ToolConfig, fn?: ToolFunction): Tool =>
-    createTool(config, fn, defaults.context);
+    createTool(asDynamic(config), fn, defaults.context);
   const defineTool = (config: ToolConfig, fn?: ToolFunction): Tool =>
-    registry.addTool(dynamicTool(config, fn));
+    registry.addTool(createTool(config, fn, defaults.context));
   const stream = (generation: Generation): GenerateStream =>
     generateStream((toStream) => generate(instance, generation, toStream));
 
@@ -106,6 +128,8 @@ export function rekindle({ plugins = [], promptDir, ...defaults }: RekindleOptio
     generateStream: (input) => stream(plainGeneration(input)),
     chat: (options) => createChat(instance, options),
     run: runStep,
+    sleep: sleepStep,
+    waitFor: waitForStep,
     now: () => currentScope().steps.value('now', (clock) => clock.now()),
     random: () => currentScope().steps.value('random', Math.random),
     patched: async (name) => currentScope().steps.patched(name),

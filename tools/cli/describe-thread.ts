@@ -1,4 +1,4 @@
-import type { TimelineStep } from '../../functions/kit/durable/state/timeline.js';
+import type { TimelineStep } from '../../functions/kit/durable/format/timeline.js';
 import type { Message, Part } from '../../functions/kit/messages/message.js';
 import type { Reply } from '../../functions/kit/protocol/index.js';
 

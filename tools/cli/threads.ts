@@ -1,6 +1,4 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { Records } from '../../functions/kit/durable/state/records.js';
-import { timelineOf } from '../../functions/kit/durable/state/timeline.js';
 import type { FlowHandle } from '../../functions/kit/firebase/flow-handle.js';
 import type { GetReply, ListReply, Reply } from '../../functions/kit/protocol/index.js';
 import { ToolError } from '../tool-error.js';
@@ -46,11 +44,13 @@ export function addThreadsCommand(program: Command): void {
     .description("print the messages, and the last run's steps, state and real cause of failure")
     .action(async (threadId: string, _options, command: Command) => {
       const uid = userOf(command);
-      const [pages, journal] = await withThread(command, (flow) =>
-        Promise.all([allPages<GetReply>(flow, uid, { op: 'get', threadId }), flow.journal(uid, threadId)]),
+      const [pages, { steps, cause }] = await withThread(command, (flow) =>
+        Promise.all([
+          allPages<GetReply>(flow, uid, { op: 'get', threadId }),
+          flow.server.steps({ uid, threadId }),
+        ]),
       );
       const messages = pages.toReversed().flatMap((page) => page.messages);
-      const [steps, cause] = [timelineOf(journal), new Records(journal).failure?.cause];
       const thread = { ...(pages[0] as GetReply), messages, cursor: undefined, steps, cause };
       print(command, thread, () => [
         ...messages.flatMap(describeMessage),

@@ -1,4 +1,4 @@
-import type { TimelineStep } from '../../functions/kit/durable/state/timeline.js';
+import type { TimelineStep } from '../../functions/kit/durable/format/timeline.js';
 import type { Part } from '../../functions/kit/messages/message.js';
 import type { Answer } from '../../functions/kit/protocol/index.js';
 import type { JsonSchema } from '../../functions/kit/schema/schema.js';

@@ -33,6 +33,7 @@ const interruptSchema = describing<Interrupt>()(
     approver: z.enum(['user', 'server']),
     tool: z.string(),
     ref: z.string().optional(),
+    callId: id().optional(),
     input: z.unknown(),
     metadata: z.unknown().optional(),
     answerSchema: z.record(z.string(), z.unknown()).optional(),
@@ -41,6 +42,10 @@ const interruptSchema = describing<Interrupt>()(
   }),
 );
 
+const waitsSchema = z
+  .array(z.object({ kind: z.enum(['sleep', 'event']), name: z.string(), until: z.iso.datetime().optional() }))
+  .optional();
+
 export const replySchema = describing<Reply>()(
   z.object({
     threadId: id(),
@@ -48,6 +53,12 @@ export const replySchema = describing<Reply>()(
     status: runStatus(),
     output: z.unknown().optional(),
     interrupts: z.array(interruptSchema),
+    waits: waitsSchema,
+    detached: z
+      .array(
+        z.object({ id: id(), tool: z.string(), input: z.unknown(), status: runStatus(), waits: waitsSchema }),
+      )
+      .optional(),
     error: z
       .object({
         status: z.enum(STATUSES),

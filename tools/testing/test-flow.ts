@@ -1,7 +1,7 @@
-import { systemClock } from '../../functions/kit/common/clock.js';
 import { invalidArgument } from '../../functions/kit/common/errors.js';
 import { inTurn } from '../../functions/kit/common/in-turn.js';
 import { serveClient, serveOwner } from '../../functions/kit/durable/operations/serve.js';
+import { createThreads, type Threads } from '../../functions/kit/durable/operations/server.js';
 import { readOptions, type Settings, type ThreadOptions } from '../../functions/kit/durable/settings.js';
 import { MemoryStore } from '../../functions/kit/durable/storage/memory-store.js';
 import { FLOW_HANDLE, type FlowHandle } from '../../functions/kit/firebase/flow-handle.js';
@@ -10,6 +10,7 @@ import type { Answer, Chunk, GetReply, Reply } from '../../functions/kit/protoco
 import type { Untyped } from '../../functions/kit/tools/tool.js';
 import { memoryToolStore, withToolStore } from '../../functions/kit/user-tools/memory-store.js';
 import type { ToolStore } from '../../functions/kit/user-tools/store.js';
+import { advance, TestClock } from './test-clock.js';
 
 /** `onCallFlow`'s own options given here replace those of a callable. */
 export interface TestFlowOptions<Output = unknown> extends ThreadOptions<Output> {
@@ -33,6 +34,10 @@ export interface FlowTester<Input = Untyped, Output = Untyped> {
   request(data: unknown): Promise<Untyped>;
   /** What a streaming client would have got so far. */
   readonly chunks: Chunk[];
+  /** Moves the clock on, and runs what falls due on the way: sleeps, deadlines, detached calls and queued starts. */
+  advance(seconds: number): Promise<void>;
+  /** What `threads(callable)` gives. Its `send` also runs what the event wakes. */
+  readonly server: Threads<Input, Output>;
   /** Another user of the same store, with no tools of their own unless given some. */
   as(uid: string, options?: Pick<TestFlowOptions, 'claims' | 'userTools'>): FlowTester<Input, Output>;
 }
@@ -48,23 +53,51 @@ export function testFlow<Input, Output>(
   };
   const flow = handle?.flow ?? definition;
   if (!flow?.parseInput) throw invalidArgument('not-a-flow', 'Pass a flow, or what onCallFlow returned.');
-  const settings: Settings = {
+  const settings = {
     ...readOptions({ ...handle?.options, ...options }),
     flow,
     store: new MemoryStore(),
-    clock: systemClock,
+    clock: new TestClock(),
     timeoutSeconds: options.timeoutSeconds ?? handle?.timeoutSeconds() ?? 60,
     inTurn,
   };
-  return signIn(settings, options.uid ?? 'test-user', options);
+  return signIn(createWorld(settings), options.uid ?? 'test-user', options);
+}
+
+/** What all users of one `testFlow` share. */
+interface World extends Pick<FlowTester, 'advance' | 'server'> {
+  settings: Settings;
+  toolsByUid: Map<string | undefined, ToolStore>;
+}
+
+function createWorld(settings: Settings & { clock: TestClock }): World {
+  const toolsByUid: World['toolsByUid'] = new Map();
+  const asUser = <T>(uid: string | undefined, work: () => Promise<T>): Promise<T> =>
+    withToolStore(toolsByUid.get(uid) ?? memoryToolStore({}), work);
+  const server = createThreads((uid, serve) => asUser(uid, () => serve(settings)).then(asSent));
+  return {
+    settings,
+    toolsByUid,
+    async advance(seconds) {
+      if (!(Number.isFinite(seconds) && seconds >= 0))
+        throw invalidArgument('invalid-option', 'advance takes seconds, 0 or more.');
+      await advance(settings, seconds * 1000, asUser);
+    },
+    server: {
+      ...server,
+      send: (options) => server.send(options).then((sent) => advance(settings, 0, asUser).then(() => sent)),
+    },
+  };
 }
 
 function signIn(
-  settings: Settings,
+  world: World,
   uid: string,
   { claims, userTools = {} }: Pick<TestFlowOptions, 'claims' | 'userTools'>,
 ): FlowTester {
   const tools: ToolStore = memoryToolStore({ [uid]: userTools });
+  const { settings, advance, server } = world;
+  world.toolsByUid.set(uid, tools);
   const chunks: Chunk[] = [];
   const caller = { auth: { uid, token: { ...claims, uid, sub: uid } } };
   const serve = (work: () => Promise<unknown>): Promise<Untyped> => withToolStore(tools, work).then(asSent);
@@ -73,12 +106,14 @@ function signIn(
   return {
     request,
     chunks,
+    advance,
+    server,
     start: (input, options) => request({ ...options, op: 'start', input }),
     resume: (threadId, answers, options) => request({ ...options, op: 'resume', threadId, answers }),
     resumeAsServer: (threadId, answers) =>
       serve(() => serveOwner(settings, uid, asSent({ op: 'resume', threadId, answers }))),
     get: (threadId) => request({ op: 'get', threadId }),
-    as: (other, options = {}) => signIn(settings, other, options),
+    as: (other, options = {}) => signIn(world, other, options),
   };
 }
 

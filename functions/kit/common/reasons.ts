@@ -67,10 +67,18 @@ interface RunReasons {
   'flow-changed': true;
   /** An exception whose text is not safe to show. The log has it. */
   internal: true;
+  /** The `schema` of a `waitFor` refuses the data of its event. A retry waits for another. */
+  'invalid-event': true;
+  /** The thread holds as many events, bytes of them or keys as it may. */
+  'mailbox-full': true;
   /** A later version of Rekindle stored the document. */
   'newer-format': true;
   /** The run was taken over three times without getting further. */
   'no-progress': true;
+  /** `ai.waitFor` was called outside `onCallFlow` and `testFlow`. */
+  'not-durable': true;
+  /** As many of the server's starts as may wait for the thread do so. */
+  'queue-full': true;
   /** The run is past `maxRunBytes` or `maxRunEntries`. Deny its calls, cancel it or send a new input. */
   'run-too-large': true;
   /** The run opened a second unnamed chat. */
@@ -83,6 +91,8 @@ interface RunReasons {
   'store-unavailable': true;
   /** A call's `timeoutSeconds` is more than the function has. */
   'timeout-too-long': true;
+  /** The thread has `maxDetachedCalls` open calls. The model is told. */
+  'too-many-detached-calls': true;
 }
 
 /** Calls */

@@ -25,6 +25,12 @@ export interface Limits {
   maxRunEntries?: number;
   /** What the user's runs record in a UTC day. Default 512 MiB. */
   bytesPerDay?: number;
+  /** A thread's open detached calls. Default 20. */
+  maxDetachedCalls?: number;
+  /** A thread's events that no wait has taken. Default 100. */
+  maxEvents?: number;
+  /** The server's starts that wait for a thread's run to be over. Default 20. */
+  maxQueuedStarts?: number;
 }
 
 export interface InterruptEvent {
@@ -34,6 +40,26 @@ export interface InterruptEvent {
   threadId: string;
   runId: string;
   interrupt: Interrupt;
+}
+
+/** What `onInterruptClosed` is told. */
+export interface InterruptClosedEvent extends InterruptEvent {
+  /** `answered` is with an output. `superseded` is by a new input, or by the result of the call coming in after all. */
+  how: 'approved' | 'denied' | 'answered' | 'expired' | 'cancelled' | 'superseded' | 'deleted';
+  /** Who answered: the user's uid, or the `by` of the server's `resume`. */
+  by?: string;
+  /** An ISO time. */
+  at: string;
+}
+
+/** How a detached call ended. It has `error` if it failed or was denied, and otherwise `output`. */
+export interface DetachedOutcome {
+  callId: string;
+  tool: string;
+  input: Untyped;
+  output?: Untyped;
+  /** What the model is told. */
+  error?: string;
 }
 
 export type FinishEvent<Output = unknown> = Reply<Output> & { key: string; uid: string };
@@ -59,6 +85,10 @@ export interface ThreadOptions<Output = unknown> {
   ): boolean | Promise<boolean>;
   /** Called at least once for each interrupt that is still open, after the pause is stored. */
   onInterrupt?(event: InterruptEvent): unknown;
+  /** Called at least once for each interrupt that has closed. For `deleted`, it is called at most once. */
+  onInterruptClosed?(event: InterruptClosedEvent): unknown;
+  /** Called when a detached call has ended or was denied. If it returns an input, a run starts with that. */
+  followUp?(outcome: DetachedOutcome): unknown;
   /** Called at least once when a run is done, has failed or was cancelled. */
   onFinish?(event: FinishEvent<Output>): unknown;
 }
@@ -72,7 +102,9 @@ export interface Task {
   worker: string;
   notBefore: number;
   /** A commit of that worker may yet land on the thread as of `updatedAt`, up to the time `until`. */
-  pending?: { updatedAt: number; until: number };
+  pending?: { updatedAt: number; until: number; since?: number };
+  /** Set if it is for a job with this time, and does not watch a worker. */
+  dueAt?: number;
 }
 
 export interface TaskQueue {
@@ -105,7 +137,10 @@ export interface Platform {
 
 export interface Settings
   extends Platform,
-    Pick<ThreadOptions, 'live' | 'title' | 'authorize' | 'onInterrupt' | 'onFinish'> {
+    Pick<
+      ThreadOptions,
+      'live' | 'title' | 'authorize' | 'onInterrupt' | 'onInterruptClosed' | 'onFinish' | 'followUp'
+    > {
   flow: FlowDefinition;
   limits: Required<Limits>;
   strict: boolean;
@@ -125,6 +160,9 @@ const DEFAULT_LIMITS: Required<Limits> = {
   maxRunBytes: 32 * 1024 * 1024,
   maxRunEntries: 500_000,
   bytesPerDay: 512 * 1024 * 1024,
+  maxDetachedCalls: 20,
+  maxEvents: 100,
+  maxQueuedStarts: 20,
 };
 
 export function readOptions(options: ThreadOptions): Omit<Settings, keyof Platform | 'flow'> {
@@ -151,7 +189,7 @@ export function readOptions(options: ThreadOptions): Omit<Settings, keyof Platfo
     );
   }
   const toMs = (...seconds: number[]): number => Math.round(Math.min(...seconds, LONGEST_TTL_SECONDS) * 1000);
-  const { live, title, authorize, onInterrupt, onFinish } = options;
+  const { live, title, authorize, onInterrupt, onInterruptClosed, onFinish, followUp } = options;
   return {
     limits,
     strict: options.strict === true,
@@ -162,6 +200,8 @@ export function readOptions(options: ThreadOptions): Omit<Settings, keyof Platfo
     title,
     authorize,
     onInterrupt,
+    onInterruptClosed,
     onFinish,
+    followUp,
   };
 }

@@ -1,32 +1,29 @@
 import type { Firestore } from 'firebase-admin/firestore';
-import type { Answer, Reply } from '../protocol/index.js';
+import type { ResumeThreadOptions, Threads } from '../durable/operations/server.js';
+import type { Reply } from '../protocol/index.js';
 import { defaultFirestore, liveThreads, userDocument } from './firestore.js';
 import { handleOf } from './flow-handle.js';
 import type { FlowCallable } from './on-call-flow.js';
 
-export interface ResumeThreadOptions {
-  uid: string;
-  threadId: string;
-  runId?: string;
-  answers?: Answer[];
-  retry?: boolean;
-  /** Record the answers, and leave the run to `onFlowTasks`. */
-  background?: boolean;
+/**
+ * A flow's threads, for triggers, schedules, webhooks and back offices.
+ *
+ * @example
+ * await threads(assistant).send({ uid, threadId, event: `render:${id}`, data, key: deliveryId });
+ */
+export function threads<Input, Output>(callable: FlowCallable<Input, Output>): Threads<Input, Output> {
+  return handleOf(callable).server as Threads<Input, Output>;
 }
 
 /**
- * Answers interrupts from the owner's backend: the only way to answer those whose approver is `server`.
+ * Answers interrupts from the owner's backend, those whose approver is `server` too. It is `threads(callable).resume`.
  * The run goes on in this process, which therefore needs the flow's secrets, unless `background` is set.
  */
 export async function resumeThread<Output>(
   callable: FlowCallable<unknown, Output>,
-  { uid, background, ...request }: ResumeThreadOptions,
+  options: ResumeThreadOptions,
 ): Promise<Reply<Output>> {
-  return (await handleOf(callable).request(
-    uid,
-    { op: 'resume', ...request },
-    { background },
-  )) as Reply<Output>;
+  return threads(callable).resume(options);
 }
 
 /** Removes all that Rekindle holds of a user: threads, live documents, tools, secrets and budget. Their working runs stop. */

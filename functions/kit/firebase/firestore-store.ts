@@ -13,6 +13,7 @@ import type {
   Change,
   ListedThread,
   ListQuery,
+  OpenQuery,
   StoredDocument,
   ThreadStore,
   Version,
@@ -71,14 +72,31 @@ export class FirestoreStore implements ThreadStore {
     return { version: { updateTime: first.writeTime, parts } satisfies DocumentVersion };
   }
 
+  /** One that is kept longer already is written too, so that a `shorten` which read it earlier fails. */
   async keep(uid: string, threadId: string, until: number): Promise<void> {
-    const expireAt = Timestamp.fromMillis(until);
-    const expiring = (await this.#belongings(uid, threadId)).filter(
-      (each) => each.get('expireAt').toMillis() < until,
-    );
-    await this.#inBatches(expiring, (batch, { ref, updateTime }) =>
-      batch.update(ref, { expireAt }, { lastUpdateTime: updateTime }),
-    );
+    await this.#setExpiry(await this.#belongings(uid, threadId), (now) => Math.max(until, now + 1));
+  }
+
+  async shorten(uid: string, threadId: string, until: number, version: Version): Promise<void> {
+    const belongings = await this.#belongings(uid, threadId);
+    if (belongings.length === 0) return;
+    const head = await this.#threads(uid).doc(threadId).get();
+    if (head.updateTime?.isEqual(version as Timestamp)) await this.#setExpiry(belongings, () => until);
+  }
+
+  /** The index has no time in it, and paths begin with a uid, so writes are spread over its whole range. */
+  async listOpen({ flow, tag, after, limit }: OpenQuery): Promise<NonNullable<OpenQuery['after']>[]> {
+    let query = this.db
+      .collectionGroup('rekindleThreads')
+      .where('flow', '==', flow)
+      .where('open', 'array-contains', tag)
+      .orderBy(FieldPath.documentId());
+    if (after) query = query.startAfter(this.#threads(after.uid).doc(after.threadId));
+    const { docs } = await query.select().limit(limit).get();
+    return docs.map(({ ref }) => ({
+      uid: decodeURIComponent(ref.parent.parent?.id as string),
+      threadId: ref.id,
+    }));
   }
 
   async remove(uid: string, id: string, version: Version): Promise<void> {
@@ -122,6 +140,13 @@ export class FirestoreStore implements ThreadStore {
         return { value: { payload, expiresAt: snapshot.get('expireAt').toMillis() }, version };
       earlier = updateTime;
     }
+  }
+
+  #setExpiry(documents: DocumentSnapshot[], change: (expiresAt: number) => number): Promise<void> {
+    return this.#inBatches(documents, (batch, document) => {
+      const expireAt = Timestamp.fromMillis(change(document.get('expireAt').toMillis()));
+      batch.update(document.ref, { expireAt }, { lastUpdateTime: document.updateTime });
+    });
   }
 
   async #belongings(uid: string, threadId: string): Promise<QueryDocumentSnapshot[]> {

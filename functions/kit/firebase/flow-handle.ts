@@ -2,6 +2,7 @@ import type { Firestore } from 'firebase-admin/firestore';
 import { invalidArgument } from '../common/errors.js';
 import type { Entry } from '../durable/format/journal.js';
 import type { AnyReply } from '../durable/operations/serve.js';
+import type { Threads } from '../durable/operations/server.js';
 import type { Task, TaskQueue, ThreadOptions } from '../durable/settings.js';
 import type { FlowDefinition } from '../flows/flow.js';
 import type { RunError } from '../protocol/index.js';
@@ -19,6 +20,9 @@ export interface FlowHandle {
   tasks?: TaskQueue;
   /** Any operation but `start`, as the server. */
   request(uid: string, data: unknown, options?: { background?: boolean }): Promise<AnyReply>;
+  readonly server: Threads;
+  /** Ends a wait now, as if its time had come. */
+  skipWait(uid: string, threadId: string, wait: { name: string; callId?: string }): Promise<void>;
   runTask(task: Task): Promise<void>;
   /** Replays the thread's run against this code, running no step. Gives the error that a resume would end in. */
   dryRun(uid: string, threadId: string): Promise<{ error?: RunError; cause?: string }>;

@@ -1,4 +1,19 @@
-export type { FinishEvent, InterruptEvent, Limits } from '../durable/settings.js';
+export type { Timeline, TimelineStep } from '../durable/format/timeline.js';
+export type { ServerListOptions, ServerListReply } from '../durable/operations/list-open.js';
+export type { SendOptions } from '../durable/operations/send.js';
+export type {
+  QueuedReply,
+  ResumeThreadOptions,
+  ServerStartOptions,
+  Threads,
+} from '../durable/operations/server.js';
+export type {
+  DetachedOutcome,
+  FinishEvent,
+  InterruptClosedEvent,
+  InterruptEvent,
+  Limits,
+} from '../durable/settings.js';
 export type {
   Answer,
   Chunk,
@@ -7,13 +22,15 @@ export type {
   Interrupt,
   ListedRun,
   ListReply,
+  OpenCall,
   RenameReply,
   Reply,
   RunError,
   RunStatus,
   ThreadMessage,
+  Wait,
 } from '../protocol/index.js';
-export { eraseUser, type ResumeThreadOptions, resumeThread } from './admin.js';
+export { eraseUser, resumeThread, threads } from './admin.js';
 export { type FlowCallable, type FlowOptions, onCallFlow } from './on-call-flow.js';
 export { type FlowTasksOptions, onFlowTasks } from './on-flow-tasks.js';
 export * from './user-tools/index.js';

@@ -3,7 +3,9 @@ import type { CallableFunction, CallableOptions } from 'firebase-functions/https
 import { systemClock } from '../common/clock.js';
 import { invalidArgument } from '../common/errors.js';
 import { inTurn } from '../common/in-turn.js';
+import { skipWait } from '../durable/operations/send.js';
 import { serveClient, serveOwner } from '../durable/operations/serve.js';
+import { createThreads } from '../durable/operations/server.js';
 import { readOptions, type Settings, type ThreadOptions } from '../durable/settings.js';
 import { readJournal } from '../durable/storage/segments.js';
 import { dryRun } from '../durable/worker/dry-run.js';
@@ -63,7 +65,9 @@ export function onCallFlow(...args: [Flow] | [FlowOptions, Flow]): FlowCallable 
     title,
     authorize,
     onInterrupt,
+    onInterruptClosed,
     onFinish,
+    followUp,
     ...rest
   } = options;
   const { firestore = defaultFirestore, ...callableOptions } = rest;
@@ -105,6 +109,9 @@ export function onCallFlow(...args: [Flow] | [FlowOptions, Flow]): FlowCallable 
     timeoutSeconds: () =>
       resolveOption<number>(callable.__endpoint.timeoutSeconds) ?? FIREBASE_DEFAULT_TIMEOUT_SECONDS,
     request: (uid, data, how) => withSettings((settings) => serveOwner(settings, uid, data, how)),
+    server: createThreads((_uid, serve) => withSettings(serve)),
+    skipWait: (uid, threadId, wait) =>
+      withSettings((settings) => skipWait(new Worker(settings, uid), threadId, wait)),
     runTask: (task) => withSettings((settings) => runTask(settings, task)),
     dryRun: (uid, threadId) => withSettings((settings) => dryRun(new Worker(settings, uid), threadId)),
     journal: (uid, threadId) =>

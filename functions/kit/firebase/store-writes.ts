@@ -63,11 +63,12 @@ export function plainFields({ payload, expiresAt }: StoredDocument): object {
 }
 
 /** Only `update` takes a precondition, and it keeps what it is not given, so every field is written. */
-function headFields({ listing, spent, expiresAt }: HeadDocument): object {
+function headFields({ listing, spent, open = [], expiresAt }: HeadDocument): object {
   return {
     flow: listing?.flow ?? null,
     status: listing?.status ?? null,
     title: listing?.title ?? null,
+    open,
     updatedAt: listing ? Timestamp.fromMillis(listing.updatedAt) : null,
     spent: spent?.tokens ? { [`day${spent.day}`]: spent.tokens } : {},
     expireAt: Timestamp.fromMillis(expiresAt),

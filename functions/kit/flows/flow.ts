@@ -1,4 +1,5 @@
 import { invalidArgument, RekindleError } from '../common/errors.js';
+import type { Json } from '../common/json.js';
 import { guarded } from '../common/listener.js';
 import { logException } from '../common/log.js';
 import { streamOf } from '../common/stream.js';
@@ -10,6 +11,7 @@ import { type JsonSchema, type MaybeSchema, type TypedSchema, toSchema } from '.
 import { type Context, currentScope, runInScope, type Scope, withCallOptions } from '../steps/scope.js';
 import { asStep } from '../steps/step-runner.js';
 import type { Tool, Untyped } from '../tools/tool.js';
+import { runDetachedCall } from './detached-call.js';
 
 export interface FlowConfig<I extends MaybeSchema = MaybeSchema, O extends MaybeSchema = MaybeSchema> {
   /** Threads are stored under this name: a renamed flow no longer finds them. */
@@ -63,6 +65,8 @@ export interface FlowDefinition {
   parseInput(input: unknown): Promise<unknown>;
   /** `input` has been parsed. */
   run(input: unknown, scope: Scope, sendChunk: (chunk: unknown) => void): Promise<unknown>;
+  /** Makes the one call that a detached run consists of. */
+  runDetached(tool: string, input: Json, scope: Scope): Promise<void>;
   inputJsonSchema(): JsonSchema | undefined;
   /** The tools defined on the flow's instance. */
   tools(): Tool[];
@@ -135,6 +139,7 @@ function defineBehaviour(instance: Instance, config: FlowConfig, fn: FlowFunctio
     historyTokens: instance.defaults.maxHistoryTokens ?? DEFAULT_HISTORY_TOKENS,
     parseInput,
     run,
+    runDetached: (tool, input, scope) => runDetachedCall(instance, tool, input, scope),
     inputJsonSchema: () => inputSchema?.json(),
     tools: () => instance.registry.tools,
     model(modelName) {

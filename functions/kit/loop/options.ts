@@ -95,3 +95,7 @@ export function mergeOptions(...layers: (GenerateOptions | undefined)[]): Genera
   }
   return merged;
 }
+
+export function toolMiddlewareOf({ use = [] }: GenerateOptions): ToolMiddleware[] {
+  return use.flatMap((layer) => (typeof layer === 'function' ? [] : (layer.tool ?? [])));
+}

@@ -19,7 +19,7 @@ import { runInScope } from '../steps/scope.js';
 import { toolAction } from '../tools/tool-action.js';
 import { describeCall, matchToRequests, withoutMarks } from './history.js';
 import type { Loop } from './loop.js';
-import type { Resume } from './options.js';
+import { type Resume, toolMiddlewareOf } from './options.js';
 
 /** A call's response, or its request marked as interrupted. */
 type RoundPart = ToolResponsePart | ToolRequestPart;
@@ -100,9 +100,7 @@ async function checkAnswer(
 async function findAction(loop: Loop, { name, ref }: ToolRequest): ReturnType<Call['action']> {
   const tool = await loop.toolbox.find(name, loop.messages);
   if ('missing' in tool) return tool;
-  const middleware = (loop.options.use ?? []).flatMap((layer) =>
-    typeof layer === 'function' ? [] : (layer.tool ?? []),
-  );
+  const middleware = toolMiddlewareOf(loop.options);
   return toolAction(tool.definition, { ref, context: loop.scope.context, middleware });
 }
 

@@ -2,8 +2,11 @@ import type { Status } from '../common/errors.js';
 import type { AnyReason } from '../common/reasons.js';
 import type { Message } from '../messages/message.js';
 
-/** `interrupted` needs answers, `running` a `resume` without any, and `failed` may be retried. */
-export type RunStatus = 'done' | 'interrupted' | 'running' | 'failed' | 'cancelled';
+/**
+ * `interrupted` needs answers, `running` a `resume` without any, and `failed` may be retried. A run that is
+ * `waiting` goes on by itself, at a time or on an event.
+ */
+export type RunStatus = 'done' | 'interrupted' | 'waiting' | 'running' | 'failed' | 'cancelled';
 
 /**
  * An `approval` has not run, an `input` needs a result or an answer from outside, an `uncertain` call may have
@@ -24,6 +27,8 @@ export type Interrupt = {
   tool: string;
   /** The `ref` of the call in `messages`, and its `id` in `tool` chunks. */
   ref?: string;
+  /** Set if it belongs to a detached call: that call's `id`. */
+  callId?: string;
   /** The arguments that the call will run with. */
   input: unknown;
   /** What the tool gave `ctx.interrupt`, or its `requestMetadata`. */
@@ -34,6 +39,25 @@ export type Interrupt = {
   problem?: string;
   /** From this ISO time on, it counts as denied. */
   expiresAt: string;
+};
+
+/** An `ai.sleep` or an `ai.waitFor` that has not ended. */
+export type Wait = {
+  kind: 'sleep' | 'event';
+  name: string;
+  /** The ISO time at which it ends by itself. */
+  until?: string;
+};
+
+/** A detached call that has not ended. */
+export type OpenCall = {
+  /** The `callId` of its interrupts, and of a `cancel`. */
+  id: string;
+  tool: string;
+  input: unknown;
+  /** `running`, `interrupted` or `waiting`. */
+  status: RunStatus;
+  waits?: Wait[];
 };
 
 /** Why a run failed. */
@@ -55,8 +79,12 @@ export type Reply<Output = unknown> = {
   status: RunStatus;
   /** What the flow returned, once the run is `done`. */
   output?: Output;
-  /** Those still open, in the order of their calls. */
+  /** Those still open: the run's in the order of their calls, and then those of detached calls, whatever `status` is. */
   interrupts: Interrupt[];
+  /** What the run waits for. Absent if nothing. */
+  waits?: Wait[];
+  /** The thread's detached calls that are still open. Absent if there are none. */
+  detached?: OpenCall[];
   /** Set when the run has `failed`. */
   error?: RunError;
   /** The tokens of all of the run's model calls. */

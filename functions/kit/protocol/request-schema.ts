@@ -13,7 +13,7 @@ const optional = <S extends z.ZodType>(schema: S) =>
 
 export const id = () => z.string().regex(/^[A-Za-z0-9][\w-]{0,127}$/, 'must be an id from an earlier reply');
 const cursor = () => optional(z.string().max(256));
-export const runStatus = () => z.enum(['done', 'interrupted', 'running', 'failed', 'cancelled']);
+export const runStatus = () => z.enum(['done', 'interrupted', 'waiting', 'running', 'failed', 'cancelled']);
 
 const answerSchema = () =>
   z.strictObject({
@@ -50,7 +50,12 @@ export const requestSchema = () =>
       after: optional(z.string().max(256)),
       runs: optional(z.boolean()),
     }),
-    z.strictObject({ op: z.literal('cancel'), threadId: id(), runId: optional(id()) }),
+    z.strictObject({
+      op: z.literal('cancel'),
+      threadId: id(),
+      runId: optional(id()),
+      callId: optional(id()),
+    }),
     z.strictObject({ op: z.literal('delete'), threadId: id() }),
     z.strictObject({
       op: z.literal('rename'),

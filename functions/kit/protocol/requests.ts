@@ -64,6 +64,8 @@ type CancelRequest = {
   threadId: string;
   /** With this, a later run cannot be hit. */
   runId?: string;
+  /** Stops this detached call, and not the run. */
+  callId?: string;
 };
 
 /** Removes a thread. */

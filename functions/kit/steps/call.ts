@@ -19,6 +19,7 @@ export interface Attempt {
   scope: Scope & { abortSignal: AbortSignal };
   idempotencyKey: string;
   resumed?: Json;
+  approvedBy?: string;
   maxResultBytes?: number;
 }
 
@@ -35,6 +36,8 @@ export interface Action {
   readonly idempotent: boolean;
   readonly approver: Approver;
   readonly timeoutSeconds?: number;
+  readonly expiresInSeconds?: number;
+  readonly detached?: boolean;
   fingerprint(): string;
   schemas(): { input?: JsonSchema; output?: JsonSchema; untrusted?: boolean };
   prepare(input: Json): Promise<ReadyCall | { problem: string }>;
@@ -51,6 +54,7 @@ export interface CallState {
   cleared?: { fingerprint?: string };
   /** The code has changed its arguments since a person last answered. */
   isRevised?: boolean;
+  approvedBy?: string;
   denied?: { reason?: string };
   /** An output given in answer to `interrupt`. */
   given?: { output: Json; interrupt: InterruptRequest };

@@ -1,6 +1,6 @@
 import { linkAbort, untilAborted } from '../common/abort.js';
 import { sleep, systemClock } from '../common/clock.js';
-import { aborted } from '../common/errors.js';
+import { aborted, failedPrecondition } from '../common/errors.js';
 import { randomId } from '../common/ids.js';
 import type { AttemptResult, Call } from './call.js';
 import { unconfirmed } from './outcome.js';
@@ -28,6 +28,18 @@ export const memoryRunner: StepRunner = {
   call,
   track: (work) => work,
   value: async (_name, compute) => compute(systemClock),
+  async wait({ kind, name, until, abortSignal }) {
+    if (kind === 'event')
+      throw failedPrecondition(
+        'not-durable',
+        `ai.waitFor("${name}") needs a thread for the event to be sent to. Run it inside onCallFlow or testFlow.`,
+      );
+    const end = until(systemClock.now()) as number;
+    // A timer reaches only about 24 days ahead.
+    do await sleep(systemClock, end - systemClock.now(), abortSignal);
+    while (systemClock.now() < end);
+    return undefined;
+  },
   patched: () => true,
   claimThread: () => undefined,
 };

@@ -38,3 +38,10 @@ export function toResponsePart({ name, ref }: ToolRequest, outcome: Outcome): To
   if (editedInput !== undefined) part.metadata = { ...part.metadata, editedInput };
   return part;
 }
+
+/** What the model is told in the place of a detached call's result. */
+export function pending(callId: string): Outcome {
+  const note =
+    'This call goes on by itself. Its outcome will be added to the conversation when it ends. Do not make it again.';
+  return { output: { status: 'pending', callId, note } };
+}

@@ -1,8 +1,10 @@
 import type { Clock } from '../common/clock.js';
+import type { Json } from '../common/json.js';
 import type { Turn } from '../durable/format/results.js';
 import type { Message, Part } from '../messages/message.js';
 import type { Usage } from '../messages/usage.js';
 import type { Call, CallResult } from './call.js';
+import type { Outcome } from './outcome.js';
 
 /** Where a run's streamed text goes. */
 export interface TextListener {
@@ -52,6 +54,17 @@ export interface Group {
 /** `replayed` if the result came from the journal, and nothing ran. */
 export type SettledCall = CallResult & { replayed?: boolean };
 
+/** An `ai.sleep` or an `ai.waitFor`. */
+export interface WaitStep {
+  kind: 'sleep' | 'event';
+  name: string;
+  /** When it ends by itself, if it begins at `now`. */
+  until(now: number): number | undefined;
+  /** Checks the data of its event. Never rejects. */
+  accept(data: Json): Promise<Outcome>;
+  abortSignal?: AbortSignal;
+}
+
 /** The thread's history as it stood when the run began. */
 export interface ThreadHistory {
   /** The part that has been read so far: whole exchanges, up to the newest. */
@@ -72,6 +85,8 @@ export interface StepRunner {
   track<T>(work: Promise<T>): Promise<T>;
   /** A number that is worked out once, and is the same on every replay. */
   value(name: string, compute: (clock: Clock) => number): Promise<number>;
+  /** Gives an event's data, or undefined when the wait's own time comes. */
+  wait(wait: WaitStep): Promise<Json | undefined>;
   patched(name: string): boolean;
   /** The history for the run's one unnamed chat. */
   claimThread(): ThreadHistory | undefined;

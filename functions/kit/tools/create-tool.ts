@@ -43,7 +43,15 @@ export type ToolFactory = <
 ) => Tool<Given<I>, Multipart extends true ? MultipartResult<Parsed<O>> : Produced<O, Result>>;
 
 /** Makes a tool without registering it. Without `fn`, every call interrupts. */
-export const dynamicTool: ToolFactory = (config: ToolConfig, fn?: ToolFunction) => createTool(config, fn);
+export const dynamicTool: ToolFactory = (config: ToolConfig, fn?: ToolFunction) =>
+  createTool(asDynamic(config), fn);
+
+/** Refuses what a tool that is made for one request cannot have. */
+export function asDynamic(config: ToolConfig): ToolConfig {
+  if (!config?.detached) return config;
+  const advice = 'A detached call must find its tool again by name: use ai.defineTool or a catalog tool.';
+  throw invalidArgument('invalid-tool', `The dynamic tool "${config.name}" cannot be detached. ${advice}`);
+}
 
 export function createTool(config: ToolConfig, run: ToolFunction | undefined, defaults?: Context): Tool {
   const { name, description = '' } = config;
@@ -84,7 +92,8 @@ function checkConfig(config: ToolConfig): void {
   const { name } = config;
   if (typeof name !== 'string' || name.trim() === '')
     throw invalidArgument('invalid-tool', 'A tool needs a name.');
-  const problem = problemWith(config);
+  const { expiresInSeconds = 1 } = config;
+  const problem = expiresInSeconds > 0 ? problemWith(config) : 'expiresInSeconds must be a number above 0';
   if (problem) throw invalidArgument('invalid-tool', `In the tool "${name}", ${problem}.`);
 }
 

@@ -40,6 +40,8 @@ export function toolAction(tool: ToolDefinition, site: CallSite): Action {
     idempotent: config.idempotent ?? false,
     approver,
     timeoutSeconds: config.timeoutSeconds,
+    expiresInSeconds: config.expiresInSeconds,
+    detached: config.detached,
     schemas,
     fingerprint: () => digest(config.name, schemas(), config.version, approver),
     async prepare(input) {
@@ -114,7 +116,7 @@ async function runTool(
   attempt: Attempt,
 ): Promise<AttemptResult> {
   const { name } = tool.config;
-  const { scope, idempotencyKey, resumed } = attempt;
+  const { scope, idempotencyKey, resumed, approvedBy } = attempt;
   let asked: { metadata?: Json } | undefined;
   const interrupt: ToolContext['interrupt'] = (metadata) => {
     asked = { metadata: metadata === undefined ? undefined : toJson(metadata, "The interrupt's metadata") };
@@ -129,6 +131,7 @@ async function runTool(
         abortSignal: scope.abortSignal,
         idempotencyKey,
         resumed,
+        approvedBy,
         interrupt,
       }),
   );

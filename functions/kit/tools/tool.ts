@@ -20,6 +20,8 @@ export interface ToolContext {
   idempotencyKey: string;
   /** Set when the call runs again after `interrupt`. It comes from the client: do not trust it. */
   resumed?: Untyped;
+  /** Who approved the call: the user's uid, or the `by` of the server's `resume`. */
+  approvedBy?: string;
   /** Stops the call to ask for input. */
   interrupt(metadata?: Record<string, unknown>): never;
 }
@@ -57,6 +59,13 @@ export interface ToolConfig<
   idempotent?: boolean;
   /** Inside `onCallFlow`, the default is the time that the function has left. */
   timeoutSeconds?: number;
+  /** Inside `onCallFlow`, an interrupt that is not answered within this time is denied, by itself. */
+  expiresInSeconds?: number;
+  /**
+   * Inside `onCallFlow`, the model is told at once that its call is pending, and the call goes on by itself,
+   * whatever the user says next. Only for `ai.defineTool` and catalog tools. Default false.
+   */
+  detached?: boolean;
   /** Change it when the tool's meaning changes: approvals given to another version are asked again. */
   version?: string | number;
   /** A `user` tool gives way to an `owner` tool of the same name, and may be left to tool search. */

@@ -1,7 +1,7 @@
 import { invalidArgument } from '../common/errors.js';
 import { digest } from '../common/ids.js';
 import { type Schema, type TypedSchema, toSchema } from '../schema/schema.js';
-import { dynamicTool } from '../tools/create-tool.js';
+import { createTool } from '../tools/create-tool.js';
 import type { Parsed, Tool, ToolConfig, ToolContext, Untyped } from '../tools/tool.js';
 import type { DocumentOf } from './documents/document.js';
 import type { Policy } from './options.js';
@@ -47,7 +47,7 @@ export async function catalogTool(
   }
   const settings = await checkSettings(entry, document.settings ?? {});
   const { config, run } = entry;
-  return dynamicTool(
+  return createTool(
     {
       ...config,
       name,

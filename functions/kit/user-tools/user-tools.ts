@@ -1,6 +1,7 @@
 import { RekindleError } from '../common/errors.js';
 import type * as wire from '../protocol/user-tools.js';
 import { currentScope } from '../steps/scope.js';
+import { addDetachedCatalog } from '../tools/detached-tools.js';
 import type { Tool } from '../tools/tool.js';
 import { isDocumentId, parseName } from './documents/names.js';
 import { overridingToolStore } from './memory-store.js';
@@ -102,6 +103,9 @@ export function createUserTools(
     if (policy.connections().mcpRedirectUri) await (await connections()).dropStaleGrant(account, name);
     return reply;
   }
+
+  if ([...policy.catalog.values()].some(({ config }) => config.detached))
+    addDetachedCatalog(async (uid) => (await import('./documents/load.js')).loadTools(accountOf(uid)));
 
   return {
     kinds: policy.kinds,

@@ -113,7 +113,7 @@ test('nothing that the console needs beyond the public protocol is uploaded', as
     listFiles(dir).filter((file) => readFileSync(file, 'utf8').match(text));
 
   // Each is looked for in the console too, so that renaming it cannot make this pass.
-  for (const name of ['timelineOf', 'runByHand', 'waiveApprovalByHand', 'answerAsServer', 'saveUser']) {
+  for (const name of ['runByHand', 'waiveApprovalByHand', 'answerAsServer', 'saveUser']) {
     const word = new RegExp(`\\b${name}\\b`);
     expect(holders(built.root, word), name).not.toEqual([]);
     expect(holders(upload.root, word), name).toEqual([]);

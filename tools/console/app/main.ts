@@ -1,6 +1,5 @@
 // Holds the app's code in a process of its own, so that a crash or a rebuild never touches the console.
 
-import { timelineOf } from '../../../functions/kit/durable/state/timeline.js';
 import type { FlowHandle } from '../../../functions/kit/firebase/flow-handle.js';
 import type { AppApi } from '../api.js';
 import type { AppReply, AppRequest } from '../app-process.js';
@@ -30,7 +29,7 @@ function apiOf(app: AppExports): AppApi {
       if (!found) throw new Error('That tool no longer exists.');
       return runByHand(found.tool, user, input);
     },
-    timeline: async ({ flow, uid, threadId }) => timelineOf(await handleOf(flow).journal(uid, threadId)),
+    timeline: async ({ flow, uid, threadId }) => (await handleOf(flow).server.steps({ uid, threadId })).steps,
     async answerAsServer({ flow, uid, threadId }, answer) {
       await handleOf(flow).request(uid, { op: 'resume', threadId, answers: [answer] }, { background: true });
     },

@@ -9,3 +9,12 @@ export const DAY_MS = 86_400_000;
 export function dayOf(time: number): number {
   return Math.floor(time / DAY_MS);
 }
+
+/** The id of a detached call that the run `runId` makes, or of such a call's interrupt. No hex `suffix` has an `x`. */
+export function detachedId(runId: string, suffix: string): string {
+  return `${runNumberOf(runId)}-x${suffix}`;
+}
+
+export function isDetachedId(id: string): boolean {
+  return /^\d+-x/.test(id);
+}

@@ -17,6 +17,8 @@ export interface RunInput {
   input?: Json;
   /** True if the schema changed nothing. Absent if the result is not plain JSON, and must be parsed again. */
   parsed?: true | { value?: Json };
+  /** Set if no user sent it. */
+  origin?: 'server';
 }
 
 /** Something that happened to the step at `key`, or, with an empty key, to the run. */
@@ -41,7 +43,13 @@ export type NewEntry = { key: string } & (
   /** The attempt was suspended at a known point, and may run again from its top. */
   | { type: 'parked' }
   | { type: 'asked'; question: InterruptRequest; fingerprint: string }
-  | { type: 'answered'; answer: RecordedAnswer }
+  | { type: 'answered'; answer: RecordedAnswer; by?: string }
+  /** A wait began, or was given a new time. */
+  | { type: 'waiting'; until?: number }
+  /** The wait took an event out of the mailbox, in this same commit. */
+  | { type: 'received'; data: Json }
+  /** The call was given a run of its own, in this same commit. */
+  | { type: 'detached'; callId: string }
   /** Chunks of this model call went to a `stream` that the flow's code can read. */
   | { type: 'streamed'; chunks: RecordedChunk[] }
   /** The step is taken anew. Its failure is forgotten, and all but the first `chunks` of its stream. */

@@ -2,7 +2,8 @@
 // Keys are stored, and idempotency keys are made from them, so their form never changes.
 
 /** A `read` is repeated on every replay, and a `value` is the time or a random number. */
-export type StepKind = 'generate' | 'prompt' | 'chat' | 'model' | 'tool' | 'run' | 'read' | 'value';
+export type StepKind =
+  'generate' | 'prompt' | 'chat' | 'model' | 'tool' | 'run' | 'read' | 'value' | 'sleep' | 'event';
 
 const GROUPS: readonly StepKind[] = ['generate', 'prompt', 'chat'];
 

@@ -2,9 +2,11 @@ import type { Size } from '../../common/allowance.js';
 import type { Json } from '../../common/json.js';
 import type { Message } from '../../messages/message.js';
 import type { Usage } from '../../messages/usage.js';
-import type { Approver, RunError, RunStatus } from '../../protocol/index.js';
+import type { Approver, Interrupt, RunError, RunStatus } from '../../protocol/index.js';
 import type { Entry } from './journal.js';
 import type { InterruptRequest } from './results.js';
+import type { Timeline } from './timeline.js';
+import type { Mailbox, OpenWait, QueuedStart } from './waits.js';
 
 /** A list whose older items are sealed in numbered segments, so that the head stays small. */
 export interface Log<T> {
@@ -38,6 +40,8 @@ export interface Lease {
 export interface OpenInterrupt {
   id: string;
   expiresAt: number;
+  /** It is denied at `expiresAt` by itself, and not only at the next `resume`. */
+  isDeadline?: boolean;
   /** The step that raised it. */
   key: string;
   question: InterruptRequest;
@@ -51,8 +55,8 @@ export interface OpenInterrupt {
   untrusted?: boolean;
 }
 
-/** A message of a thread's history. Format 1 has no `createdAt`. */
-export type StoredMessage = Message & { createdAt?: number };
+/** A message of a thread's history. Format 1 has no `createdAt`, and only an outcome has an `id` of its own. */
+export type StoredMessage = Message & { id?: string; createdAt?: number };
 
 /** A small input is copied. A large one stays in the first segment of its run's journal. */
 export type KeptInput = { value?: Json } | 'in-journal';
@@ -61,6 +65,28 @@ export type KeptInput = { value?: Json } | 'in-journal';
 export interface SealedInterrupts {
   schemas: (Record<string, unknown> | null)[];
   interrupts: (Omit<OpenInterrupt, 'schema'> & { schema: number })[];
+}
+
+/** How an interrupt may close without an answer. */
+export type ClosedWithoutAnswer = 'expired' | 'cancelled' | 'superseded';
+
+/** How an interrupt closed, and who answered it. */
+export interface Closing {
+  how: 'approved' | 'denied' | 'answered' | ClosedWithoutAnswer;
+  by?: string;
+}
+
+/** The one call that a detached run consists of. */
+export interface DetachedCall {
+  tool: string;
+  input: Json;
+  /** The run that made it. */
+  runId: string;
+}
+
+/** What is kept of a detached call once its outcome is delivered. */
+export interface EndedCall extends Pick<RunSummary, 'id' | 'answers' | 'closed'> {
+  timeline: Timeline;
 }
 
 /** What a reply needs of any run. */
@@ -75,6 +101,10 @@ export interface RunSummary {
   usage: Usage;
   /** Each interrupt that is no longer open: a digest of its answer, or null if it closed without one. */
   answers: Record<string, string | null>;
+  /** The same interrupts again. Absent in format 1. */
+  closed?: Record<string, Closing>;
+  /** The detached calls whose outcomes are in its prelude. */
+  endedCalls?: EndedCall[];
 }
 
 /** One input to a flow, and all that came of it so far. */
@@ -91,6 +121,14 @@ export interface Run extends RunSummary {
   interrupts: OpenInterrupt[];
   /** Set when the open interrupts are too large for the head. As stored, `interrupts` is then empty. */
   sealedInterrupts?: { segment: string; ids: string[] };
+  /** As of its last pause. */
+  waits?: OpenWait[];
+  /** Since when it has had something that no pass has seen: an answer or, for a detached call, its start. */
+  newsAt?: number;
+  /** Set on the run of a detached call. */
+  call?: DetachedCall;
+  /** How many runs in a row, up to this one, `followUp` has begun with no input from the user. */
+  followUps?: number;
   lease: Lease;
   /** Takeovers since a step last ended. */
   takeovers: number;
@@ -101,6 +139,8 @@ export interface Run extends RunSummary {
 /** A run that has joined the history. */
 export interface PastRun extends RunSummary {
   messages: StoredMessage[];
+  /** Absent in format 1. */
+  timeline?: Timeline;
 }
 
 /** Runs that an edit or a regenerate took out of the conversation. They stay stored, so their replies can be repeated. */
@@ -116,14 +156,19 @@ export interface RequestRecord {
   threadId: string;
   runId: string;
   inputDigest: string;
+  /** The start was queued. Its run will have the same suffix as `runId`, and a higher number. */
+  isQueued?: boolean;
 }
 
 /** A hook that is owed a call. */
 export interface HookCall {
   key: string;
   runId: string;
-  /** An interrupt's id, or how the run finished. */
-  about: { interrupt: string } | { status: RunStatus; error?: RunError };
+  /** The id of an interrupt that opened, one that closed, or how the run finished. */
+  about:
+    | { interrupt: string }
+    | (Closing & { closed: Interrupt; at: number })
+    | { status: RunStatus; error?: RunError };
   /** Until `dueAt`, only this worker makes the call. */
   worker: string;
   dueAt: number;
@@ -151,6 +196,13 @@ export interface Thread {
   /** It has a live document. */
   isLive?: boolean;
   run: Run;
+  /** The runs of detached calls, until their outcomes are delivered. */
+  calls?: Run[];
+  /** Outcomes of detached calls, which become the prelude of the next run. */
+  outcomes?: { message: StoredMessage; call: EndedCall }[];
+  mailbox?: Mailbox;
+  /** Oldest first. */
+  queue?: QueuedStart[];
   notices: HookCall[];
 }
 

@@ -6,21 +6,32 @@ import type { Answer } from '../../protocol/index.js';
 import { ignoreFormats } from '../../schema/ignore-formats.js';
 import { allowLongIntegers } from '../../schema/long-integers.js';
 import { toSchema } from '../../schema/schema.js';
-import { runNumberOf } from '../format/ids.js';
+import { isDetachedId, runNumberOf } from '../format/ids.js';
 import type { RecordedAnswer } from '../format/results.js';
-import type { OpenInterrupt, Thread } from '../format/thread.js';
+import type { Closing, EndedCall, OpenInterrupt, RunSummary, Thread } from '../format/thread.js';
 import { totalOf } from '../state/log.js';
-import { answer } from '../state/run.js';
+import { answer, withCaller } from '../state/run.js';
 import { checkRunSize, unchargedBytes } from '../state/size.js';
-import { withRun } from '../state/thread.js';
+import { interruptsOf, runsOf, withRun } from '../state/thread.js';
+import { findEndedCalls } from '../storage/later-runs.js';
+import type { Repository } from '../storage/repository.js';
 import { findRun } from '../storage/segments.js';
 import { admitBytes } from '../worker/budget.js';
 import type { Worker } from '../worker/worker.js';
 import type { RequestContext } from './request.js';
 
+/** An id that a client made up must not cost a read of the whole history. */
+const MOST_SEARCHES = 6;
+const HOW_CLOSED: Partial<Record<Closing['how'] | 'unknown', string>> = {
+  expired: 'has expired',
+  cancelled: 'was cancelled, or its run has ended',
+  superseded: 'was superseded, by a new input or by the result of its call',
+  unknown: 'has expired, or was closed by a cancel or a new input',
+};
+
 /** Records `answers`, or throws and records none. A repeated answer changes nothing. */
 export async function applyAnswers(
-  { worker, caller }: RequestContext,
+  { worker, caller, by = caller?.auth.uid }: RequestContext,
   thread: Thread,
   answers: Answer[],
 ): Promise<Thread> {
@@ -33,19 +44,21 @@ export async function applyAnswers(
     );
     // Two denials agree, whatever their reasons.
     const summary = digest(recorded.type === 'deny' ? 'deny' : recorded);
-    const interrupt = answered.run.interrupts.find(({ id }) => id === given.id);
-    if (!interrupt) {
+    const { run, open: interrupt } = interruptsOf(answered).find(({ open }) => open.id === given.id) ?? {};
+    if (!run || !interrupt) {
       await requireRepeat(worker, answered, given.id, summary);
       continue;
     }
     await checkFits(interrupt, recorded, caller === undefined);
     const isUnedited = recorded.type === 'approve' && digest(recorded.input) === digest(interrupt.input);
     const stored = isUnedited ? { ...recorded, input: undefined } : recorded;
-    answered = withRun(answered, answer(answered.run, interrupt, stored, summary, worker.now));
+    const next = withCaller(answer(run, interrupt, stored, { digest: summary, by }, worker.now), caller);
+    answered = withRun(answered, next);
     // A denial is always taken, so that a full run can come to its end.
-    if (recorded.type !== 'deny') checkRunSize(totalOf(answered.run.journal), limits);
+    if (recorded.type !== 'deny') checkRunSize(totalOf(next.journal), limits);
   }
-  if (answered !== thread && caller) await admitBytes(worker, unchargedBytes(answered.run));
+  if (answered !== thread && caller)
+    await admitBytes(worker, Math.max(...runsOf(answered).map(unchargedBytes)));
   return answered;
 }
 
@@ -63,18 +76,35 @@ function toRecorded(
   throw invalidArgument('invalid-answer', 'An answer needs either `approve` or `output`.');
 }
 
+/** The run or the detached call that an interrupt which is no longer open belonged to. */
+async function ownerOf(
+  repository: Repository,
+  thread: Thread,
+  id: string,
+): Promise<Pick<RunSummary, 'answers' | 'closed'> | undefined> {
+  if (!isDetachedId(id)) return findRun(repository, thread, runNumberOf(id));
+  const hasIt = ({ answers }: Pick<RunSummary, 'answers'>): boolean => Object.hasOwn(answers, id);
+  const isEnough = (found: EndedCall[], searches: number): boolean =>
+    searches >= MOST_SEARCHES || found.some(hasIt);
+  return (
+    thread.calls?.find(hasIt) ??
+    (await findEndedCalls(repository, thread, runNumberOf(id), isEnough)).find(hasIt)
+  );
+}
+
 async function requireRepeat(worker: Worker, thread: Thread, id: string, summary: string): Promise<void> {
-  const { answers = {} } = (await findRun(worker.repository, thread, runNumberOf(id))) ?? {};
+  const { answers = {}, closed } = (await ownerOf(worker.repository, thread, id)) ?? {};
   if (!Object.hasOwn(answers, id))
     throw invalidArgument('unknown-interrupt', 'This thread has no such interrupt.');
+  const how = closed?.[id]?.how;
   if (answers[id] === null) {
-    throw failedPrecondition(
-      'interrupt-closed',
-      'This interrupt has expired, or was closed by a cancel or a new input.',
-    );
+    throw failedPrecondition('interrupt-closed', `This interrupt ${HOW_CLOSED[how ?? 'unknown']}.`);
   }
   if (answers[id] !== summary) {
-    throw failedPrecondition('already-answered', 'This interrupt was already answered differently.');
+    throw failedPrecondition(
+      'already-answered',
+      `This interrupt was already ${how ?? 'answered'}, and this answer differs.`,
+    );
   }
 }
 

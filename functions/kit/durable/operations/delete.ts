@@ -4,6 +4,7 @@ import { spentToday } from '../state/thread.js';
 import { noSuchThread } from '../storage/repository.js';
 import type { Version } from '../storage/store.js';
 import { orphanTokens } from '../worker/budget.js';
+import { callHooksOfDeleted } from '../worker/hooks.js';
 import type { Worker } from '../worker/worker.js';
 import type { RequestContext } from './request.js';
 
@@ -17,7 +18,11 @@ export async function deleteThread(
     const isThisFlows = head && (head.thread ?? head.deleting)?.flow === worker.settings.flow.name;
     if (!isThisFlows && !wasFound) throw noSuchThread();
     wasFound = true;
-    return !isThisFlows || (await removeHead(worker, threadId, head)) ? { threadId } : undefined;
+    if (!isThisFlows) return { threadId };
+    const told = worker.settings.onInterruptClosed && (await worker.repository.open(head));
+    if (!(await removeHead(worker, threadId, head))) return undefined;
+    if (told) await callHooksOfDeleted(worker, told.thread);
+    return { threadId };
   });
 }
 

@@ -12,10 +12,9 @@ export async function list(
   const { store, flow } = worker.settings;
   const query = { flow: flow.name, status, after: parseCursor(cursor), limit: THREADS_PER_PAGE + 1 };
   const found = await worker.repository.withRetries(() => store.list(worker.uid, query));
-  // Threads expire in the order of this list, so an expired one ends it.
-  const live = found.filter(({ expiresAt }) => expiresAt > worker.now);
-  const page = live.slice(0, THREADS_PER_PAGE);
-  const last = live.length > page.length ? page.at(-1) : undefined;
+  const last = found.length > THREADS_PER_PAGE ? found[THREADS_PER_PAGE - 1] : undefined;
+  // TTL deletion lags, and a thread that waits outlives newer ones, so a page may be short and yet not the last.
+  const page = found.slice(0, THREADS_PER_PAGE).filter(({ expiresAt }) => expiresAt > worker.now);
   return {
     threads: page.map(({ threadId, status, title, updatedAt }) => ({
       threadId,

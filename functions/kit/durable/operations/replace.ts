@@ -2,7 +2,8 @@ import { failedPrecondition, invalidArgument } from '../../common/errors.js';
 import { copyAsJson } from '../../common/json.js';
 import type { RequestOf } from '../../protocol/index.js';
 import { runNumberOf } from '../format/ids.js';
-import type { Thread } from '../format/thread.js';
+import type { StoredMessage, Thread } from '../format/thread.js';
+import { cancelCalls } from '../state/detached.js';
 import {
   effectsOf,
   isReplaced,
@@ -42,17 +43,27 @@ export async function replaceFrom(repository: Repository, thread: Thread, runId:
 
   const first = runNumberOf(runId);
   const calls: PastCall[][] = [];
+  const outcomes: StoredMessage[][] = [];
   let segment = thread.past.sealed;
   for (; segment >= 0; segment--) {
     const runs = await readPast(repository, thread, segment, segment + 1);
     const replaced = runs.filter(({ id }) => runNumberOf(id) >= first);
     calls.unshift(replaced.flatMap(({ messages }) => effectsOf(messages)));
+    outcomes.unshift(
+      replaced.flatMap(({ messages }) => messages.filter(({ metadata }) => metadata?.origin === 'tool')),
+    );
     // The segments after this one hold nothing that stays.
     if (replaced.length < runs.length) break;
   }
   const runNumber = runNumberOf(thread.run.id);
-  const prelude = [...tellOfEffects(calls.flat(), runNumber), ...(thread.run.prelude ?? [])];
-  return withReplacement(withRun(thread, { ...thread.run, prelude }), {
+  // The outcome of a detached call is a fact, whichever run it happened to come before.
+  const prelude = [
+    ...tellOfEffects(calls.flat(), runNumber),
+    ...outcomes.flat(),
+    ...(thread.run.prelude ?? []),
+  ];
+  const cancelled = cancelCalls(thread, ({ id }) => runNumberOf(id) >= first, 'superseded');
+  return withReplacement(withRun(cancelled, { ...thread.run, prelude }), {
     runs: [first, runNumber - 1],
     segments: [segment + 1, thread.past.sealed - 1],
   });

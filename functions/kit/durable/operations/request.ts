@@ -7,6 +7,8 @@ export interface RequestContext {
   readonly worker: Worker;
   /** Absent when the owner's backend is asking. */
   readonly caller?: Caller;
+  /** Who the owner's backend says is answering. */
+  readonly by?: string;
   /** Absent when no client is streaming. */
   readonly send?: (chunk: Chunk) => void;
 }

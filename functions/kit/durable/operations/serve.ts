@@ -43,12 +43,14 @@ export async function serveOwner(
   settings: Settings,
   uid: string,
   data: unknown,
-  { background = false } = {},
+  { background = false, by }: { background?: boolean; by?: string } = {},
 ): Promise<AnyReply> {
   const request = parseRequest(data);
   if (request.op === 'start')
-    throw invalidArgument('invalid-request', 'Only a signed-in user can start a run.');
-  return dispatch({ worker: new Worker(settings, uid) }, request, background);
+    throw invalidArgument('invalid-request', 'The server starts a run with threads(callable).start.');
+  if (by !== undefined && (typeof by !== 'string' || by.length > 256))
+    throw invalidArgument('invalid-request', '`by` is text of at most 256 characters.');
+  return dispatch({ worker: new Worker(settings, uid), by }, request, background);
 }
 
 function dispatch(context: RequestContext, request: FlowRequest, background = false): Promise<AnyReply> {

@@ -16,6 +16,7 @@ import { keysUnder } from '../format/step-key.js';
 import { isBoundToInput, type StepRecord } from '../state/step-record.js';
 import { liveCall } from './live-call.js';
 import { settleModelCall } from './live-model-call.js';
+import { settleWait } from './live-wait.js';
 import type { OpenStep } from './open-step.js';
 import type { ReplayScope } from './replay-scope.js';
 
@@ -52,6 +53,8 @@ export function runnerOf(scope: ReplayScope, parent: OpenStep): StepRunner {
       };
       return (await scope.settle(step, {}, { run })).outcome?.output as number;
     },
+
+    wait: (wait) => settleWait(scope, parent, wait),
 
     patched(name) {
       const value = records.patches.get(name) ?? !sequencer.hasUnreached;

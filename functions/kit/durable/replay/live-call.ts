@@ -9,6 +9,7 @@ import { fingerprintOf, type Plan, planCall } from '../../steps/plan-call.js';
 import type { InterruptRequest, RecordedError } from '../format/results.js';
 import type { StepRecord } from '../state/step-record.js';
 import { sendCallChunk } from './call-chunk.js';
+import { detachCall } from './detach.js';
 import type { OpenStep } from './open-step.js';
 import type { ReplayScope } from './replay-scope.js';
 
@@ -43,6 +44,16 @@ class LiveCall {
   }
 
   async advance(): Promise<void> {
+    const { scope, step, call } = this;
+    const { pass } = scope;
+    if (!this.#record.late) {
+      // A wait has woken the run, and this call's interrupt stands as it was put.
+      const interrupt = pass.host.interrupts.find(({ key }) => key === step.key);
+      if (interrupt) return pass.suspend(step, { type: 'interrupt', interrupt });
+      await pass.waker.afterEarlierWaits(scope, step, this.#record.answeredAt);
+      const detached = await detachCall(scope, step, call);
+      if (detached) return this.#end(detached);
+    }
     for (let attempts = 1; ; attempts++) {
       const { late, asked } = this.#record;
       if (late) return this.#end(late);
@@ -88,6 +99,7 @@ class LiveCall {
       scope: { steps: inner.steps, context: call.scope.context, abortSignal },
       idempotencyKey: this.#idempotencyKey,
       resumed: copyAsJson(this.#state.resumed),
+      approvedBy: this.#state.approvedBy,
       maxResultBytes: host.maxResultBytes,
     }).then((attempted) => this.#admit(attempted));
     const attempted = await this.#withinTime(running, action, abort);
@@ -203,6 +215,7 @@ class LiveCall {
       input: question.editedInput ?? call.input,
       schema: question.kind === 'approval' ? input : (question.schema ?? output),
       untrusted,
+      deadlineMs: action.expiresInSeconds && action.expiresInSeconds * 1000,
     };
     return pass.suspend(step, { type: 'interrupt', interrupt });
   }

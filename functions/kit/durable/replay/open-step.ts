@@ -1,11 +1,14 @@
 import type { OpenInterrupt } from '../format/thread.js';
+import type { OpenWait } from '../format/waits.js';
 
-/** An interrupt as a step raises it. It gets its id and expiry when the pause is stored. */
-export type RaisedInterrupt = Omit<OpenInterrupt, 'id' | 'expiresAt'>;
+/** An interrupt as a step raises it. Unless it is open already, it gets its id and expiry when the pause is stored. */
+export type RaisedInterrupt =
+  OpenInterrupt | (Omit<OpenInterrupt, 'id' | 'expiresAt'> & { deadlineMs?: number });
 
 /** Why a step can go no further in this pass. */
 export type Suspension =
   | { type: 'interrupt'; interrupt: RaisedInterrupt }
+  | { type: 'wait'; wait: OpenWait }
   | { type: 'out-of-time' }
   | { type: 'lease-lost' }
   /** The run is ending, or the code that took the step has. */

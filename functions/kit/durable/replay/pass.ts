@@ -6,7 +6,9 @@ import type { Entry, NewEntry } from '../format/journal.js';
 import type { RecordedError } from '../format/results.js';
 import { Records } from '../state/records.js';
 import { OpenStep, type Suspension } from './open-step.js';
+import { resultOf } from './pass-result.js';
 import type { PassResult, RunHost } from './run-host.js';
+import { Waker } from './waker.js';
 
 /** How long calls get to report, after their signal has fired. */
 const GRACE_AFTER_CANCEL_MS = 5000;
@@ -25,6 +27,7 @@ const URGENCY: Record<PassResult['type'], number> = {
 export class Pass {
   readonly records: Records;
   readonly root = new OpenStep();
+  readonly waker: Waker;
   readonly refs = new Set<string>();
   readonly stopped: Promise<PassResult>;
   readonly #cancellation = linkAbort();
@@ -44,6 +47,7 @@ export class Pass {
     entries: readonly Entry[],
   ) {
     this.records = new Records(entries);
+    this.waker = new Waker(this);
     this.stopped = new Promise((resolve) => {
       this.#resolve = resolve;
     });
@@ -61,6 +65,10 @@ export class Pass {
     return this.#halt.signal;
   }
 
+  get isEnding(): boolean {
+    return this.#ending !== undefined;
+  }
+
   get isStopped(): boolean {
     return this.#resolve === undefined;
   }
@@ -75,6 +83,12 @@ export class Pass {
     const entry = { ...event, at: this.host.clock.now() };
     this.records.apply(entry);
     this.host.add(entry);
+  }
+
+  /** Takes in an entry that the host has stored itself. False if it stored none. */
+  adopt(entry: Entry | undefined): boolean {
+    if (entry) this.records.apply(entry);
+    return entry !== undefined;
   }
 
   /** True the first time only. */
@@ -156,7 +170,11 @@ export class Pass {
     if (!isStuck()) return;
     // Code that has just been given a result gets a tick to come to its next step.
     const check = ++this.#checks;
-    void this.host.clock.tick().then(() => check === this.#checks && isStuck() && this.#stop());
+    void this.host.clock.tick().then(() => {
+      if (check !== this.#checks || !isStuck()) return;
+      const asFarAsItCan = !this.root.suspensions.some(({ type }) => type === 'out-of-time');
+      if (!this.waker.wakeNext({ asFarAsItCan })) this.#stop();
+    });
   }
 
   #stop(): void {
@@ -167,15 +185,6 @@ export class Pass {
     this.#resolve = undefined;
     this.#halt.abort(ENDED);
     for (const cleanUp of this.#cleanUps) cleanUp();
-    resolve(this.#result());
-  }
-
-  #result(): PassResult {
-    const ending = this.#ending ?? { type: 'out-of-time' };
-    const { suspensions } = this.root;
-    if (ending.type === 'done')
-      return suspensions.some(({ type }) => type === 'out-of-time') ? { type: 'out-of-time' } : ending;
-    const interrupts = suspensions.flatMap((reason) => (reason.type === 'interrupt' ? reason.interrupt : []));
-    return ending.type === 'out-of-time' && interrupts.length > 0 ? { type: 'paused', interrupts } : ending;
+    resolve(resultOf(this.#ending, this.root.suspensions));
   }
 }

@@ -5,13 +5,15 @@ import type { Chunk } from '../../protocol/index.js';
 import type { ThreadHistory } from '../../steps/step-runner.js';
 import type { Entry } from '../format/journal.js';
 import type { RecordedOutcome } from '../format/results.js';
+import type { OpenInterrupt } from '../format/thread.js';
+import type { Mailbox, OpenWait, StoredEvent } from '../format/waits.js';
 import type { RaisedInterrupt } from './open-step.js';
 
 /** Why a pass through the flow's function ended. */
 export type PassResult =
   | { type: 'done'; output?: Json }
   | { type: 'failed'; error: unknown }
-  | { type: 'paused'; interrupts: RaisedInterrupt[] }
+  | { type: 'paused'; interrupts: RaisedInterrupt[]; waits: OpenWait[] }
   | { type: 'out-of-time' }
   /** The run was cancelled, or another worker has it. */
   | { type: 'lease-lost' };
@@ -43,6 +45,15 @@ export interface RunHost {
   readonly send?: (chunk: Chunk) => void;
   /** Gives a call's result back, or a note in its place if the run has no room for it. */
   admitResult(name: string, outcome: RecordedOutcome): RecordedOutcome;
+  /** The interrupts and waits that were open when the run was claimed. */
+  readonly interrupts: readonly OpenInterrupt[];
+  readonly waits: readonly OpenWait[];
+  /** The thread's events, and the waits of its other runs, as last seen. */
+  mail(): { rivals: OpenWait[]; mailbox?: Mailbox };
+  /** Moves an event from the mailbox to the wait at `key`. Gives the entry that says so, unless the event or the lease is gone. */
+  takeEvent(key: string, event: StoredEvent): Promise<Entry | undefined>;
+  /** Gives the call at `key` a run of its own, in the same way. Throws if that is over a limit. Absent within such a run. */
+  readonly detach?: (key: string, tool: string, input: Json) => Promise<Entry | undefined>;
   /** Queues an entry for the next commit. */
   add(entry: Entry): void;
   /** Stores the queued entries. False, for good, once the lease is lost. */

@@ -2,19 +2,18 @@ import type { RunStatus } from '../../protocol/index.js';
 import { runNumberOf } from '../format/ids.js';
 import type { OpenInterrupt, Run, Thread } from '../format/thread.js';
 import { isClaimable, isClaimedBy, isOver, isWorking } from './run.js';
+import { isDue } from './waits.js';
 
 // What each operation does next, decided without I/O. The files in operations/ act on it.
 
-export type StartDecision =
-  | { type: 'busy' }
-  /** `closesRun` if the run before it is unfinished. */
-  | { type: 'begin'; runNumber: number; closesRun: boolean };
+export type StartDecision = { type: 'busy' } | { type: 'queue' } | { type: 'begin'; runNumber: number };
 
-/** `thread` is undefined for a start that names none. */
-export function decideStart(thread: Thread | undefined, now: number): StartDecision {
-  if (!thread) return { type: 'begin', runNumber: 1, closesRun: false };
+/** `thread` is undefined for a start that names none. A user's input closes a paused run; the server's waits its turn. */
+export function decideStart(thread: Thread | undefined, byServer: boolean, now: number): StartDecision {
+  if (!thread) return { type: 'begin', runNumber: 1 };
+  if (byServer && (!isOver(thread.run) || thread.queue?.length)) return { type: 'queue' };
   if (isWorking(thread.run, now)) return { type: 'busy' };
-  return { type: 'begin', runNumber: runNumberOf(thread.run.id) + 1, closesRun: !isOver(thread.run) };
+  return { type: 'begin', runNumber: runNumberOf(thread.run.id) + 1 };
 }
 
 export type ResumeDecision =
@@ -24,11 +23,17 @@ export type ResumeDecision =
   /** An `uncertain` interrupt needs no answer once the result of its call has come in after all. */
   | { type: 'continue-if-ended'; keys: string[] };
 
-/** `run` holds the request's answers already. */
-export function decideResume(run: Run, request: { retry?: boolean; worker: string }): ResumeDecision {
+/** `thread` holds the request's answers already. */
+export function decideResume(
+  thread: Thread,
+  request: { retry?: boolean; worker: string },
+  now: number,
+): ResumeDecision {
+  const { run } = thread;
   // A failure under this very worker is that of its own retry, whose commit it could not confirm.
   if (request.retry && run.status === 'failed' && run.lease.worker !== request.worker)
     return { type: 'retry' };
+  if (isDue(thread, run, now)) return { type: 'continue' };
   const { status, interrupts } = run;
   if (status !== 'interrupted' || interrupts.some(({ question }) => question.kind !== 'uncertain'))
     return { type: 'stay' };
@@ -36,21 +41,28 @@ export function decideResume(run: Run, request: { retry?: boolean; worker: strin
   return { type: 'continue-if-ended', keys: interrupts.map(({ key }) => key) };
 }
 
-/** The next move of a request that stays with a run until it stops. */
+/** The next move of a request that stays with a run until it stops. `workedFence` is that of the lease that it last held. */
 export function decideFollow(
-  run: Run,
-  follower: { runId: string; worker: string; hasWorked: boolean; hasTimeToWork: boolean },
+  thread: Thread,
+  follower: { runId: string; worker: string; workedFence?: number; hasTimeToWork: boolean },
   now: number,
-): 'reply' | 'work' | 'take-over' | 'poll' {
-  if (run.id !== follower.runId || run.status !== 'running') return 'reply';
-  if (!follower.hasWorked && isClaimedBy(run, follower.worker)) return 'work';
+): 'reply' | 'work' | 'claim' | 'poll' {
+  const { run } = thread;
+  const { workedFence, hasTimeToWork } = follower;
+  if (run.id !== follower.runId) return 'reply';
+  if (run.status !== 'running') return hasTimeToWork && isDue(thread, run, now) ? 'claim' : 'reply';
+  if (workedFence !== run.lease.fence && isClaimedBy(run, follower.worker)) return 'work';
   if (!isClaimable(run, now)) return 'poll';
-  return !follower.hasWorked && follower.hasTimeToWork ? 'take-over' : 'reply';
+  return workedFence === undefined && hasTimeToWork ? 'claim' : 'reply';
 }
 
-/** What a client is told of a run. With every interrupt expired, it only waits for a `resume`. */
-export function decideStatus(run: Run, now: number): { status: RunStatus; interrupts: OpenInterrupt[] } {
+/** What a client is told of a run. One that is due, or whose interrupts have all expired, only needs a `resume`. */
+export function decideStatus(
+  thread: Thread,
+  run: Run,
+  now: number,
+): { status: RunStatus; interrupts: OpenInterrupt[] } {
   const interrupts = run.interrupts.filter(({ expiresAt }) => expiresAt > now);
   const isStalled = run.status === 'interrupted' && interrupts.length === 0;
-  return { status: isStalled ? 'running' : run.status, interrupts };
+  return { status: isStalled || isDue(thread, run, now) ? 'running' : run.status, interrupts };
 }

@@ -1,4 +1,5 @@
 import type { Thread } from '../format/thread.js';
+import { runOf, runsOf } from './thread.js';
 
 /** Whether a listener should hear of this commit. A heartbeat or a delivered hook changes nothing that a screen shows. */
 export function isNews(before: Thread | undefined, next: Thread): boolean {
@@ -6,8 +7,10 @@ export function isNews(before: Thread | undefined, next: Thread): boolean {
     !before?.isLive ||
     before.title !== next.title ||
     before.past !== next.past ||
-    before.run.status !== next.run.status ||
-    before.run.journal !== next.run.journal ||
-    before.run.interrupts !== next.run.interrupts
+    before.calls?.length !== next.calls?.length ||
+    runsOf(next).some(({ id, status, journal, interrupts }) => {
+      const was = runOf(before, id);
+      return was?.status !== status || was.journal !== journal || was.interrupts !== interrupts;
+    })
   );
 }

@@ -69,6 +69,15 @@ export class Records {
         for (const chunk of entry.chunks)
           this.#add({ type: 'chunk', key, index: this.#step(key).chunks.push(chunk) - 1 });
         break;
+      case 'waiting':
+        this.#step(key).wait = {
+          since: this.#step(key).wait?.since ?? [entry.at, this.entries.length],
+          until: entry.until,
+        };
+        break;
+      case 'received':
+        this.#step(key).received = entry;
+        break;
       case 'reopened':
         this.#reopen(key, { keptChunks: entry.chunks, isDeep: this.#step(key).mayReopen });
         break;
@@ -116,7 +125,7 @@ export class Records {
     const record = this.#step(key);
     // What made the call throw must be tried again with it.
     if (isDeep) for (const inner of this.#scope(key).lastFailures.splice(0)) this.#reopen(inner, { isDeep });
-    Object.assign(record, { result: undefined, late: undefined, mayReopen: false });
+    Object.assign(record, { result: undefined, late: undefined, received: undefined, mayReopen: false });
     record.chunks = record.chunks.slice(0, keptChunks);
     this.#forget(
       key,

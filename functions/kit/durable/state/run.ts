@@ -3,12 +3,14 @@ import { addUsage, NO_USAGE, type Usage } from '../../messages/usage.js';
 import type { RunError } from '../../protocol/index.js';
 import type { Entry, RunInput } from '../format/journal.js';
 import type { RecordedAnswer } from '../format/results.js';
-import type { Caller, OpenInterrupt, Run } from '../format/thread.js';
+import type { Caller, ClosedWithoutAnswer, OpenInterrupt, Run } from '../format/thread.js';
+import type { OpenWait } from '../format/waits.js';
 import { append, emptyLog } from './log.js';
 
 // A run's state machine. Every function here is pure: a run and an event in, a run out.
 
 const MAX_TAKEOVERS = 3;
+const HOW_ANSWERED = { approve: 'approved', deny: 'denied', output: 'answered' } as const;
 const LARGEST_COPIED_INPUT = 16 * 1024;
 
 /** Who asks for the lease, and until when. */
@@ -21,7 +23,8 @@ export interface Claim {
 export type Stop =
   | { type: 'done'; output?: Json }
   | { type: 'failed'; error: RunError }
-  | { type: 'paused'; interrupts: OpenInterrupt[] }
+  /** `interrupts` holds those that were open already, too. */
+  | { type: 'paused'; interrupts: OpenInterrupt[]; waits: OpenWait[] }
   /** `hadFullTime` tells a worker that could not advance from one that never had the chance. */
   | { type: 'out-of-time'; hadFullTime: boolean };
 
@@ -47,6 +50,11 @@ export function isOver({ status }: Pick<Run, 'status'>): boolean {
   return status === 'done' || status === 'failed' || status === 'cancelled';
 }
 
+/** It has no worker, and needs an answer, a time or an event. */
+export function isPaused({ status }: Run): boolean {
+  return status === 'interrupted' || status === 'waiting';
+}
+
 /** Also true between two workers, so that a new input does not slip into a hand-off. */
 export function isWorking(run: Run, now: number): boolean {
   return run.status === 'running' && run.lease.until > now;
@@ -61,14 +69,14 @@ export function isClaimedBy(run: Run, worker: string): boolean {
   return run.status === 'running' && run.lease.worker === worker && !run.lease.released;
 }
 
-export function holdsLease(run: Run, runId: string, fence: number): boolean {
-  return run.id === runId && run.status === 'running' && run.lease.fence === fence && !run.lease.released;
+export function holdsLease(run: Run, fence: number): boolean {
+  return run.status === 'running' && run.lease.fence === fence && !run.lease.released;
 }
 
 /** Gives the lease to a new worker. Raising the fence shuts out every earlier one. */
 export function claimRun(run: Run, claim: Claim): Run {
   const lease = { ...claim, fence: run.lease.fence + 1, commits: 0, released: false };
-  return { ...closeInterrupts(run), status: 'running', error: undefined, lease, takeovers: 0 };
+  return { ...run, status: 'running', error: undefined, newsAt: undefined, lease, takeovers: 0 };
 }
 
 /** Whether the next takeover would fail the run. */
@@ -102,22 +110,34 @@ export function stop(run: Run, how: Stop): Run {
   const released = release(run);
   switch (how.type) {
     case 'done':
-      return { ...released, status: 'done', output: how.output };
+      return { ...closeAll(released, 'cancelled'), status: 'done', output: how.output };
     case 'failed':
-      return { ...released, status: 'failed', error: how.error };
+      return { ...closeAll(released, 'cancelled'), status: 'failed', error: how.error };
     case 'paused':
-      return { ...released, status: 'interrupted', interrupts: how.interrupts };
+      return pause(released, how.interrupts, how.waits);
     case 'out-of-time':
       return how.hadFullTime ? released : { ...released, takeovers: Math.max(run.takeovers - 1, 0) };
   }
+}
+
+/** An interrupt that was open already stays as it is, unless it was answered during the pass or is no longer raised. */
+function pause(run: Run, raised: OpenInterrupt[], waits: OpenWait[]): Run {
+  const interrupts = raised.filter(({ id }) => !Object.hasOwn(run.answers, id));
+  const ids = new Set(interrupts.map(({ id }) => id));
+  const dropped = closeInterrupts(
+    { ...run, interrupts: run.interrupts.filter(({ id }) => !ids.has(id)) },
+    'superseded',
+  );
+  const status = interrupts.length === 0 && waits.length > 0 ? 'waiting' : 'interrupted';
+  return { ...dropped, status, interrupts, waits: waits.length > 0 ? waits : undefined };
 }
 
 export function release(run: Run): Run {
   return { ...run, lease: { ...run.lease, released: true } };
 }
 
-export function cancel(run: Run): Run {
-  return isOver(run) ? run : { ...closeInterrupts(release(run)), status: 'cancelled' };
+export function cancel(run: Run, how: ClosedWithoutAnswer): Run {
+  return isOver(run) ? run : { ...closeAll(release(run), how), status: 'cancelled' };
 }
 
 /** Work that goes on without the user sees the claims of their last call. */
@@ -130,11 +150,14 @@ export function answer(
   run: Run,
   interrupt: OpenInterrupt,
   given: RecordedAnswer,
-  digest: string | null,
+  { digest, by }: { digest: string | null; by?: string },
   now: number,
 ): Run {
+  const how = digest === null ? 'expired' : HOW_ANSWERED[given.type];
   return {
-    ...record(run, [{ type: 'answered', key: interrupt.key, at: now, answer: given }]),
+    ...record(run, [{ type: 'answered', key: interrupt.key, at: now, answer: given, by }]),
+    newsAt: run.newsAt ?? now,
+    closed: { ...run.closed, [interrupt.id]: { how, by } },
     interrupts: run.interrupts.filter(({ id }) => id !== interrupt.id),
     answers: { ...run.answers, [interrupt.id]: digest },
   };
@@ -144,14 +167,28 @@ export function denyExpired(run: Run, now: number): Run {
   const denial: RecordedAnswer = { type: 'deny', reason: 'nobody answered in time' };
   return run.interrupts
     .filter(({ expiresAt }) => expiresAt <= now)
-    .reduce((denied, interrupt) => answer(denied, interrupt, denial, null, now), run);
+    .reduce(
+      (denied, interrupt) => answer(denied, interrupt, denial, { digest: null }, interrupt.expiresAt),
+      run,
+    );
 }
 
 export function record(run: Run, entries: Entry[]): Run {
   return { ...run, journal: append(run.journal, entries) };
 }
 
-function closeInterrupts(run: Run): Run {
-  const closed = Object.fromEntries(run.interrupts.map(({ id }) => [id, null]));
-  return { ...run, interrupts: [], answers: { ...run.answers, ...closed } };
+export function closeInterrupts(run: Run, how: ClosedWithoutAnswer): Run {
+  if (run.interrupts.length === 0) return run;
+  const each = <T>(value: T): Record<string, T> =>
+    Object.fromEntries(run.interrupts.map(({ id }) => [id, value]));
+  return {
+    ...run,
+    interrupts: [],
+    answers: { ...run.answers, ...each(null) },
+    closed: { ...run.closed, ...each({ how }) },
+  };
+}
+
+function closeAll(run: Run, how: ClosedWithoutAnswer): Run {
+  return { ...closeInterrupts(run, how), waits: undefined };
 }

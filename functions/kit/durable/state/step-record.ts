@@ -1,8 +1,10 @@
 import type { Json } from '../../common/json.js';
 import type { CallState } from '../../steps/call.js';
 import { resumedWith } from '../../steps/interruption.js';
+import { pending } from '../../steps/outcome.js';
 import type { Entry, PromptDigests, RecordedChunk } from '../format/journal.js';
 import type { InterruptRequest, RecordedAnswer, RecordedOutcome, StepResult } from '../format/results.js';
+import type { OpenWait } from '../format/waits.js';
 
 /** All that a journal says of one step. */
 export interface StepRecord {
@@ -15,14 +17,23 @@ export interface StepRecord {
   asked?: { question: InterruptRequest; fingerprint: string; answered: boolean };
   /** Its last attempt stopped at a step of its own, and not in the middle of anything. */
   wasSuspended?: boolean;
+  /** When it was answered, until it has acted on that. */
+  answeredAt?: number;
+  wait?: Pick<OpenWait, 'until' | 'since'>;
+  /** The event that it took. */
+  received?: { data: Json };
   chunks: RecordedChunk[];
+  /** An outcome that is stored, and has yet to be given to the code. */
   late?: RecordedOutcome;
   result?: StepResult;
   /** A retry undoes this failure, unless the code turns out to need it to come to its later steps. */
   mayReopen?: boolean;
 }
 
-type CallEntry = Extract<Entry, { type: 'revised' | 'started' | 'parked' | 'asked' | 'answered' | 'late' }>;
+type CallEntry = Extract<
+  Entry,
+  { type: 'revised' | 'started' | 'parked' | 'asked' | 'answered' | 'late' | 'detached' }
+>;
 
 /** Folds one entry into the record of its call. */
 export function advanceCall(record: StepRecord, entry: CallEntry): void {
@@ -35,6 +46,7 @@ export function advanceCall(record: StepRecord, entry: CallEntry): void {
     case 'started':
       record.state = { ...state, started: true, unconfirmed: { idempotent: entry.idempotent } };
       record.wasSuspended = false;
+      record.answeredAt = undefined;
       return;
     case 'parked':
       record.state = { ...state, unconfirmed: undefined };
@@ -43,8 +55,7 @@ export function advanceCall(record: StepRecord, entry: CallEntry): void {
     case 'asked': {
       const { question } = entry;
       // Giving input, even after connecting, must not approve a tool that has changed since it was cleared.
-      const isApproval = question.kind === 'approval' || question.kind === 'uncertain';
-      const fingerprint = !isApproval && asked ? asked.fingerprint : entry.fingerprint;
+      const fingerprint = !isApproval(question) && asked ? asked.fingerprint : entry.fingerprint;
       const unconfirmed = question.fromTool ? undefined : state.unconfirmed;
       record.asked = { question, fingerprint, answered: false };
       const { editedInput, outputIfGone } = question;
@@ -54,7 +65,12 @@ export function advanceCall(record: StepRecord, entry: CallEntry): void {
     case 'answered':
       if (!asked) return;
       record.asked = { ...asked, answered: true };
+      record.answeredAt = entry.at;
       record.state = withAnswer({ ...state, isRevised: undefined }, asked, entry.answer);
+      if (entry.answer.type === 'approve' && isApproval(asked.question)) record.state.approvedBy = entry.by;
+      return;
+    case 'detached':
+      record.late = pending(entry.callId);
       return;
     case 'late':
       record.late = entry.outcome;
@@ -64,6 +80,10 @@ export function advanceCall(record: StepRecord, entry: CallEntry): void {
 /** Whether something has come of the call that belongs to the arguments that it was recorded with. */
 export function isBoundToInput({ result, state }: StepRecord): boolean {
   return Boolean(result || state.started || state.denied || state.given);
+}
+
+function isApproval({ kind }: InterruptRequest): boolean {
+  return kind === 'approval' || kind === 'uncertain';
 }
 
 function withAnswer(

@@ -1,7 +1,9 @@
 import { dayOf } from '../format/ids.js';
-import type { PastRun, Run, StoredMessage, Thread } from '../format/thread.js';
+import type { OpenInterrupt, PastRun, Run, StoredMessage, Thread } from '../format/thread.js';
+import type { Timeline } from '../format/timeline.js';
 import { append, emptyLog } from './log.js';
 import { cancel } from './run.js';
+import { toKept } from './timeline.js';
 
 // A thread's state machine, as pure as that of its runs.
 
@@ -20,25 +22,53 @@ export function newThread(id: string, flow: string, title: string, run: Run): Th
   };
 }
 
-/** Puts a changed run in its place. An unchanged one gives the same thread, for which nothing is written. */
-export function withRun(thread: Thread, run: Run): Thread {
-  return run === thread.run ? thread : { ...thread, run };
+/** The thread's run, and those of its detached calls. */
+export function runsOf(thread: Thread): Run[] {
+  return [thread.run, ...(thread.calls ?? [])];
 }
 
-/** A new input: the run before it is closed, and its messages join the history. */
-export function supersede(thread: Thread, messages: StoredMessage[], run: Run): Thread {
+export function runOf(thread: Thread, runId: string): Run | undefined {
+  return runsOf(thread).find(({ id }) => id === runId);
+}
+
+/** Every open interrupt, with the run that it belongs to. */
+export function interruptsOf(thread: Thread): { run: Run; open: OpenInterrupt }[] {
+  return runsOf(thread).flatMap((run) => run.interrupts.map((open) => ({ run, open })));
+}
+
+/** Puts a changed run in its place. An unchanged one gives the same thread, for which nothing is written. */
+export function withRun(thread: Thread, run: Run): Thread {
+  if (runsOf(thread).includes(run)) return thread;
+  if (!run.call) return { ...thread, run };
+  return { ...thread, calls: thread.calls?.map((call) => (call.id === run.id ? run : call)) };
+}
+
+/** What a run's journal leaves to the history. */
+export interface RunRecord {
+  messages: StoredMessage[];
+  timeline?: Timeline;
+}
+
+/** A new input: the run before it is closed and joins the history, and the outcomes that waited for that follow it. */
+export function supersede(thread: Thread, record: RunRecord, run: Run): Thread {
   const isArchived = thread.run.status === 'done';
-  return { ...(isArchived ? thread : archive(withRun(thread, cancel(thread.run)), messages)), run };
+  const { outcomes, ...closed } = isArchived
+    ? thread
+    : archive(withRun(thread, cancel(thread.run, 'superseded')), record);
+  if (!outcomes) return { ...closed, run };
+  const prelude = outcomes.map(({ message }) => message);
+  return { ...closed, run: { ...run, prelude, endedCalls: outcomes.map(({ call }) => call) } };
 }
 
 /** Adds the current run to the history. */
-export function archive(thread: Thread, messages: StoredMessage[]): Thread {
-  return { ...thread, past: append(thread.past, [toPastRun(thread.run, messages)]) };
+export function archive(thread: Thread, record: RunRecord): Thread {
+  return { ...thread, past: append(thread.past, [toPastRun(thread.run, record)]) };
 }
 
-export function toPastRun(run: Run, messages: StoredMessage[]): PastRun {
-  const { id, status, input, output, error, usage, answers, prelude = [] } = run;
-  return { id, status, input, output, error, usage, answers, messages: [...prelude, ...messages] };
+export function toPastRun(run: Run, { messages, timeline }: RunRecord): PastRun {
+  const { id, status, input, output, error, usage, answers, closed, endedCalls, prelude = [] } = run;
+  const summary = { id, status, input, output, error, usage, answers, closed, endedCalls };
+  return { ...summary, messages: [...prelude, ...messages], timeline: timeline && toKept(timeline) };
 }
 
 /** Counts tokens towards the user's budget of today. */

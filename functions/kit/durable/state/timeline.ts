@@ -1,72 +1,90 @@
-import type { Json } from '../../common/json.js';
+import { type Json, withoutUndefined } from '../../common/json.js';
 import { textOf, toolRequestsOf } from '../../messages/message.js';
-import type { Usage } from '../../messages/usage.js';
 import type { Entry } from '../format/journal.js';
-import type { RecordedAnswer, StepResult } from '../format/results.js';
-import { parseKey } from '../format/step-key.js';
+import type { StepResult } from '../format/results.js';
+import { parseKey, type StepKind } from '../format/step-key.js';
+import type { Timeline, TimelineStep } from '../format/timeline.js';
+import type { Records } from './records.js';
 
-/** One step of a run, for a developer's eyes. Local tools use this; no deployed function does. */
-export interface TimelineStep {
-  key: string;
-  kind: 'model' | 'tool' | 'run';
-  /** Of a model's call: its `ref` in the messages. */
-  ref?: string;
-  /** The tool, the `ai.run` step or the model. */
-  name: string;
-  /** How many calls it is nested in. */
-  depth: number;
-  state: 'waiting' | 'interrupted' | 'running' | 'done' | 'failed' | 'denied';
-  /** The last answer that a person gave. */
-  answer?: { type: RecordedAnswer['type']; at: number };
-  /** When its last attempt began. */
-  startedAt: number;
-  endedAt?: number;
-  input?: Json;
-  output?: Json;
-  error?: string;
-  usage?: Usage;
-}
+const SHOWN: readonly StepKind[] = ['model', 'tool', 'run', 'sleep', 'event'];
+const MOST_STEPS_KEPT = 100;
+const LONGEST_KEPT_ERROR = 300;
 
-export function timelineOf(entries: readonly Entry[]): TimelineStep[] {
+/** What a run has done so far, read from its journal. */
+export function timelineOf({ entries, failure }: Records): Timeline {
   const steps = new Map<string, TimelineStep>();
   const inputs = new Map<string | undefined, unknown>();
 
   for (const entry of entries) {
     const { key, at } = entry;
-    if (entry.type === 'reached') {
-      const { kind, name } = parseKey(key);
-      if (kind !== 'model' && kind !== 'tool' && kind !== 'run') continue;
-      const depth = key.split('/').filter((segment) => /^(model|tool|run):/.test(segment)).length - 1;
+    const step = steps.get(key);
+    if (step) Object.assign(step, changeTo(step, entry));
+    if (entry.type === 'ended') {
+      for (const { toolRequest } of toolRequestsOf(entry.result.turn?.message))
+        inputs.set(toolRequest.ref, toolRequest.input);
+    } else if (entry.type === 'reached' && SHOWN.includes(parseKey(key).kind)) {
+      const { kind, name } = parseKey(key) as Pick<TimelineStep, 'kind' | 'name'>;
+      const depth = key.split('/').filter((segment) => SHOWN.includes(parseKey(segment).kind)).length - 1;
       const input = (entry.input ?? inputs.get(entry.ref)) as Json | undefined;
       const state = kind === 'model' ? 'running' : 'waiting';
       steps.set(key, { key, kind, ref: entry.ref, name, depth, state, startedAt: at, input });
     }
-    const step = steps.get(key);
-    if (!step) continue;
-    if (entry.type === 'started') Object.assign(step, { state: 'running', startedAt: at });
-    if (entry.type === 'asked' || entry.type === 'parked') step.state = 'interrupted';
-    if (entry.type === 'revised') step.input = entry.input;
-    if (entry.type === 'answered') {
-      const { answer } = entry;
+  }
+  return { steps: [...steps.values()].map(withoutUndefined), cause: failure?.cause };
+}
+
+function changeTo(step: TimelineStep, entry: Entry): Partial<TimelineStep> {
+  const { at } = entry;
+  switch (entry.type) {
+    case 'started':
+      return { state: 'running', startedAt: at };
+    case 'asked':
+    case 'parked':
+      return { state: 'interrupted' };
+    case 'waiting':
+      return { until: entry.until };
+    case 'revised':
+      return { input: entry.input };
+    case 'detached':
+      return { callId: entry.callId };
+    case 'answered': {
+      const { answer, by } = entry;
       const input = (answer.type === 'approve' ? answer.input : undefined) ?? step.input;
       const state = answer.type === 'deny' ? 'denied' : 'waiting';
-      Object.assign(step, { state, startedAt: at, input, answer: { type: answer.type, at } });
+      return { state, startedAt: at, input, answer: withoutUndefined({ type: answer.type, by, at }) };
     }
-    if (entry.type !== 'ended' && entry.type !== 'late') continue;
-
-    const result: StepResult = entry.type === 'ended' ? entry.result : { outcome: entry.outcome };
-    const { turn, outcome, error = outcome?.error } = result;
-    for (const { toolRequest } of toolRequestsOf(turn?.message))
-      inputs.set(toolRequest.ref, toolRequest.input);
-    Object.assign(step, {
-      state: error?.reason === 'denied' ? 'denied' : error ? 'failed' : 'done',
-      endedAt: at,
-      name: turn?.model ?? step.name,
-      input: outcome?.editedInput ?? step.input,
-      output: turn ? textOf(turn.message?.content ?? []) : outcome?.output,
-      error: error?.message,
-      usage: turn?.usage,
-    });
+    case 'late':
+      return endOf(step, { outcome: entry.outcome }, at);
+    case 'ended':
+      return endOf(step, entry.result, at);
+    default:
+      return {};
   }
-  return [...steps.values()];
+}
+
+function endOf(step: TimelineStep, result: StepResult, at: number): Partial<TimelineStep> {
+  const { turn, outcome, error = outcome?.error } = result;
+  return {
+    state: error?.reason === 'denied' ? 'denied' : error ? 'failed' : 'done',
+    endedAt: at,
+    name: turn?.model ?? step.name,
+    input: outcome?.editedInput ?? step.input,
+    output: turn ? textOf(turn.message?.content ?? []) : outcome?.output,
+    error: error?.message,
+    usage: turn?.usage,
+  };
+}
+
+/** What the history keeps of a timeline: no values, and of a long run its last steps and those that a person answered. */
+export function toKept({ steps, cause }: Timeline): Timeline {
+  const kept = steps.filter(
+    ({ answer, callId }, index) => answer || callId || index >= steps.length - MOST_STEPS_KEPT,
+  );
+  return {
+    steps: kept.map(({ input, output, usage, error, ...step }) => ({
+      ...step,
+      error: error?.slice(0, LONGEST_KEPT_ERROR),
+    })),
+    cause,
+  };
 }

@@ -51,12 +51,14 @@ export function transcript(records: Records, isOver: boolean): StoredMessage[] {
       : [message];
   }
 
-  return [...sends].flatMap(([key, messages], position) => {
+  const all = [...sends].flatMap(([key, messages], position) => {
     const error = records.step(`${key}/model:#0`)?.result?.error;
     const mayWorkLater = error?.reason !== undefined && error.retryable && position === sends.size - 1;
     // A message that the model refused would fail every later request too.
     return error && !mayWorkLater ? messages.map(markUnsent) : messages.flatMap(withResults);
   });
+  const { origin } = records.start;
+  return origin ? all.map((message) => ({ ...message, metadata: { ...message.metadata, origin } })) : all;
 }
 
 /** Such a message is shown to the user, and never sent to the model. */

@@ -6,20 +6,28 @@ import type { PastRun, StoredMessage, Thread } from '../format/thread.js';
 import { Records } from '../state/records.js';
 import { isOver } from '../state/run.js';
 import { trimForMessages } from '../state/size.js';
-import { toPastRun } from '../state/thread.js';
+import { type RunRecord, toPastRun } from '../state/thread.js';
+import { timelineOf } from '../state/timeline.js';
 import { markUnsent, transcript } from '../state/transcript.js';
 import type { Repository } from './repository.js';
 import { readPast, readTrimmedJournal } from './segments.js';
 
-/** The messages in the current run's journal, unless they have joined `past` already. */
-export async function currentMessages(
+/** What the current run's journal adds to the history, unless it has joined `past` already. */
+export async function readRunRecord(
   repository: Repository,
   thread: Thread,
-  isClosed: boolean,
-): Promise<StoredMessage[]> {
-  if (thread.run.status === 'done') return [];
-  const entries = await readTrimmedJournal(repository, thread, trimForMessages(repository.limits));
-  const messages = transcript(new Records(entries), isClosed);
+  { isClosed }: { isClosed: boolean },
+): Promise<RunRecord> {
+  if (thread.run.status === 'done') return { messages: [] };
+  const records = new Records(
+    await readTrimmedJournal(repository, thread, trimForMessages(repository.limits)),
+  );
+  return { messages: messagesOf(thread, records, isClosed), timeline: timelineOf(records) };
+}
+
+function messagesOf(thread: Thread, records: Records, isClosed: boolean): StoredMessage[] {
+  const { entries } = records;
+  const messages = transcript(records, isClosed);
   const [first] = entries;
   const isCutShort =
     (entries.length === 1 && thread.run.lease.commits === 0) || thread.run.status === 'cancelled';
@@ -42,7 +50,11 @@ export async function* readBackwards(
   for (let segment = newest; segment >= 0; segment--) {
     const runs = await readPast(repository, thread, segment, segment + 1);
     if (segment === past.sealed && run.status !== 'done')
-      runs.push(toPastRun(run, await currentMessages(repository, thread, isOver(run))));
+      runs.push(toPastRun(run, await readRunRecord(repository, thread, { isClosed: isOver(run) })));
+    if (segment === past.sealed && thread.outcomes && isOver(run))
+      runs.push(
+        toPastRun({ ...run, prelude: [] }, { messages: thread.outcomes.map(({ message }) => message) }),
+      );
     yield { segment, runs };
   }
 }
@@ -84,5 +96,5 @@ export async function openHistory(
 }
 
 function forModel(messages: StoredMessage[]): Message[] {
-  return messages.map(({ createdAt, ...message }) => message);
+  return messages.map(({ id, createdAt, ...message }) => message);
 }

@@ -3,6 +3,7 @@ import type {
   HeadDocument,
   ListedThread,
   ListQuery,
+  OpenQuery,
   StoredDocument,
   ThreadStore,
   Version,
@@ -66,6 +67,26 @@ export class MemoryStore implements ThreadStore {
       if (head.value.aliasOf === threadId)
         head.value = { ...head.value, expiresAt: Math.max(head.value.expiresAt, until) };
     }
+  }
+
+  async shorten(uid: string, threadId: string, until: number, version: Version): Promise<void> {
+    const { heads } = this.#user(uid);
+    if (heads.get(threadId)?.version !== version) return;
+    for (const head of heads.values())
+      if (head.value.aliasOf === threadId) head.value = { ...head.value, expiresAt: until };
+  }
+
+  async listOpen({ flow, tag, after, limit }: OpenQuery): Promise<NonNullable<OpenQuery['after']>[]> {
+    const pathOf = ({ uid, threadId }: NonNullable<OpenQuery['after']>): string => `${uid}/${threadId}`;
+    return [...this.#users]
+      .flatMap(([uid, { heads }]) =>
+        [...heads].flatMap(([threadId, { value }]) =>
+          value.listing?.flow === flow && value.open?.includes(tag) ? { uid, threadId } : [],
+        ),
+      )
+      .filter((thread) => !after || pathOf(thread) > pathOf(after))
+      .sort((a, b) => (pathOf(a) < pathOf(b) ? -1 : 1))
+      .slice(0, limit);
   }
 
   async remove(uid: string, id: string, version: Version): Promise<void> {

@@ -56,11 +56,11 @@ function parseCursor(cursor: string, sealed: number): [number, number] {
 
 /** A message that clients do not see leaves a gap, as ids and cursors go by position. */
 function forClient({ id: runId, messages }: PastRun): (ThreadMessage | undefined)[] {
-  return messages.map(({ role, content, metadata, createdAt }, position) => {
+  return messages.map(({ id, role, content, metadata, createdAt }, position) => {
     const parts = content.filter((part) => !part.custom && part.text !== '' && part.reasoning !== '');
     if (role === 'system' || metadata?.replaced || parts.length === 0) return undefined;
     return withoutUndefined({
-      id: `${runId}-${position}`,
+      id: id ?? `${runId}-${position}`,
       runId,
       createdAt: createdAt === undefined ? undefined : new Date(createdAt).toISOString(),
       role,

@@ -3,8 +3,11 @@ import { notFound, type RekindleError } from '../../common/errors.js';
 import { decode, encode } from '../format/codec.js';
 import type { Entry } from '../format/journal.js';
 import type { Head, RequestRecord, Thread } from '../format/thread.js';
+import { openTagsOf } from '../state/jobs.js';
 import { isNews } from '../state/live.js';
 import { type RunLimits, unchargedBytes, withCharge } from '../state/size.js';
+import { interruptsOf } from '../state/thread.js';
+import { expiryOf } from './expiry.js';
 import { type StoreAttempt, withRetries } from './retry.js';
 import { sealInterrupts, withoutSealedInterrupts, withSealedInterrupts } from './sealed-interrupts.js';
 import { sealTails } from './segments.js';
@@ -33,7 +36,7 @@ export interface RepositoryOptions {
   deadline: number;
   /** Counts bytes towards the user's budget, by a write that goes with the commit. */
   charge(bytes: number): Promise<Change['budget']>;
-  /** Adds what a change owes, to be stored with it. */
+  /** Sets the tasks that a change needs, and adds what it owes, to be stored with it. */
   beforeCommit(before: Thread | undefined, next: Thread): Thread | Promise<Thread>;
 }
 
@@ -43,7 +46,8 @@ export interface AlsoCommitted {
   alias?: { id: string; request: RequestRecord };
 }
 
-type Changed = Thread | (AlsoCommitted & { next: Thread });
+/** A changed thread, with what is to be committed beside it if there is anything. */
+export type Changed = Thread | (AlsoCommitted & { next: Thread });
 
 /** One user's threads with one flow. Every write is a compare-and-set on the thread's head. */
 export class Repository {
@@ -107,18 +111,18 @@ export class Repository {
   ): Promise<Snapshot | undefined> {
     const { store, uid, clock, threadTtlMs, beforeCommit } = this.options;
     const updatedAt = clock.now();
-    const expiresAt = updatedAt + threadTtlMs;
-    // TTL does not cascade. What belongs to the thread is kept a little longer than it, so that this is seldom renewed.
-    const keptUntil = expiresAt > next.keptUntil ? expiresAt + Math.ceil(threadTtlMs / 10) : next.keptUntil;
-    if (before && keptUntil !== next.keptUntil) await store.keep(uid, next.id, keptUntil);
+    const { expiresAt, keptUntil } = expiryOf(next, updatedAt, threadTtlMs);
+    if (before && keptUntil > next.keptUntil) await store.keep(uid, next.id, keptUntil);
 
     const owing = await beforeCommit(before?.thread, next);
     const isLive = this.options.live && isNews(before?.thread, owing);
     const paused = sealInterrupts(before?.thread.run, owing.run);
-    const charge = budget ? undefined : await this.options.charge(unchargedBytes(paused.run));
+    const uncharged = [paused.run, ...(owing.calls ?? [])].reduce((sum, run) => sum + unchargedBytes(run), 0);
+    const charge = budget ? undefined : await this.options.charge(uncharged);
     const { thread, segments } = sealTails({
       ...owing,
       run: charge ? withCharge(paused.run) : paused.run,
+      calls: charge ? owing.calls?.map(withCharge) : owing.calls,
       updatedAt,
       keptUntil,
       ...(isLive && { isLive }),
@@ -127,13 +131,14 @@ export class Repository {
     const { flow, title, run } = thread;
     const listing = { flow, status: run.status, title, updatedAt };
     const live = isLive
-      ? { ...listing, runId: run.id, openInterrupts: run.interrupts.length, expiresAt }
+      ? { ...listing, runId: run.id, openInterrupts: interruptsOf(thread).length, expiresAt }
       : undefined;
     const document: HeadDocument = {
       payload: encode('head', { thread: withoutSealedInterrupts(thread) }),
       expiresAt,
       listing,
       spent: thread.spent,
+      open: openTagsOf(thread),
     };
     const committed = await store.commit(uid, {
       head: { threadId: thread.id, document, version: before?.version, segments, keptUntil, live },
@@ -147,6 +152,9 @@ export class Repository {
       },
       budget: budget ?? charge,
     });
+    // If this fails, they are merely kept for longer.
+    if (committed && keptUntil < next.keptUntil)
+      await store.shorten(uid, next.id, keptUntil, committed.version).catch(() => {});
     const { sealed, tail } = paused.run.journal;
     return committed && { thread, version: committed.version, journal: sealed === 0 ? tail : undefined };
   }

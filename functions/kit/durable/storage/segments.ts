@@ -2,7 +2,7 @@ import { notFound, RekindleError } from '../../common/errors.js';
 import type { Json } from '../../common/json.js';
 import { sumTokens } from '../../messages/tokens.js';
 import { decode, encode } from '../format/codec.js';
-import { runNumberOf } from '../format/ids.js';
+import { isDetachedId, runNumberOf } from '../format/ids.js';
 import type { Entry } from '../format/journal.js';
 import type { Log, PastRun, Run, RunSummary, Thread } from '../format/thread.js';
 import { isReplaced, isReplacedSegment } from '../state/replacement.js';
@@ -19,7 +19,8 @@ export interface SegmentSource {
   readonly uid: string;
 }
 
-const journalSegment = (run: RunSummary, index: number): string => `journal-${runNumberOf(run.id)}-${index}`;
+const journalSegment = ({ id }: RunSummary, index: number): string =>
+  `journal-${isDetachedId(id) ? id : runNumberOf(id)}-${index}`;
 const pastSegment = (index: number): string => `past-${index}`;
 const emptied = <T>(log: Log<T>): Log<T> => ({ ...log, sealed: log.sealed + 1, tail: [], size: 0 });
 
@@ -43,7 +44,16 @@ export function sealTails(thread: Thread): { thread: Thread; segments: Segment[]
     segments.push({ name: pastSegment(past.sealed), payload: encode('past', past.tail) });
     past = emptied(past);
   }
-  return { thread: { ...thread, past, pastTokens, run: sealJournal(thread.run) }, segments };
+  return {
+    thread: {
+      ...thread,
+      past,
+      pastTokens,
+      run: sealJournal(thread.run),
+      calls: thread.calls?.map(sealJournal),
+    },
+    segments,
+  };
 }
 
 /** The entries of one of the thread's runs, from the segment numbered `from` on. */

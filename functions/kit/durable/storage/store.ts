@@ -26,6 +26,8 @@ export interface HeadDocument extends StoredDocument {
   listing?: Listing;
   spent?: { day: number; tokens: number };
   aliasOf?: string;
+  /** What `listOpen` finds it by. */
+  open?: string[];
 }
 
 /** What a thread's user may listen to. */
@@ -63,6 +65,14 @@ export interface ListQuery {
   limit: number;
 }
 
+/** A page of all users' threads that have `tag`. */
+export interface OpenQuery {
+  flow: string;
+  tag: string;
+  after?: { uid: string; threadId: string };
+  limit: number;
+}
+
 export type ListedThread = Listing & { threadId: string; expiresAt: number };
 
 /** Where threads are kept. It knows documents and versions, and nothing of runs. */
@@ -79,6 +89,10 @@ export interface ThreadStore {
   commit(uid: string, change: Change): Promise<{ version: Version } | undefined>;
   /** Puts off the expiry of a thread's segments and aliases. */
   keep(uid: string, threadId: string, until: number): Promise<void>;
+  /** Brings that expiry forward again, unless the head has moved on from `version`. */
+  shorten(uid: string, threadId: string, until: number, version: Version): Promise<void>;
+  /** In the order of their paths. */
+  listOpen(query: OpenQuery): Promise<NonNullable<OpenQuery['after']>[]>;
   /** Removes a head and all that belongs to it, unless it has moved on from `version`. */
   remove(uid: string, id: string, version: Version): Promise<void>;
   /** Newest first. */

@@ -3,6 +3,7 @@ import { withoutUndefined } from '../../common/json.js';
 import { log, logException } from '../../common/log.js';
 import type { HookCall, Thread } from '../format/thread.js';
 import { toInterrupt, toReply } from '../state/reply.js';
+import { interruptsOf } from '../state/thread.js';
 import type { Snapshot } from '../storage/repository.js';
 import { requireRun } from '../storage/segments.js';
 import type { Worker } from './worker.js';
@@ -55,11 +56,32 @@ function afterDelivery(call: HookCall, succeeded: boolean | undefined): HookCall
 async function callHook(worker: Worker, thread: Thread, { key, runId, about }: HookCall): Promise<void> {
   const { uid, settings } = worker;
   if ('interrupt' in about) {
-    const open = thread.run.interrupts.find(({ id }) => id === about.interrupt);
-    if (open)
+    const found = interruptsOf(thread).find(({ open }) => open.id === about.interrupt);
+    if (found)
       await settings.onInterrupt?.(
-        structuredClone({ key, uid, threadId: thread.id, runId, interrupt: toInterrupt(open) }),
+        structuredClone({
+          key,
+          uid,
+          threadId: thread.id,
+          runId,
+          interrupt: toInterrupt(found.open, found.run),
+        }),
       );
+    return;
+  }
+  if ('closed' in about) {
+    const { closed: interrupt, how, by, at } = about;
+    const event = {
+      key,
+      uid,
+      threadId: thread.id,
+      runId,
+      interrupt,
+      how,
+      by,
+      at: new Date(at).toISOString(),
+    };
+    await settings.onInterruptClosed?.(structuredClone(withoutUndefined(event)));
     return;
   }
   const { output, ...reply } = toReply(
@@ -74,5 +96,21 @@ async function callHook(worker: Worker, thread: Thread, { key, runId, about }: H
   };
   await settings.onFinish?.(
     structuredClone(withoutUndefined({ key, uid, ...reply, ...ending, interrupts: [] })),
+  );
+}
+
+/** Tells of the interrupts that were open in a thread that has been deleted. Nothing is left to store a failure in. */
+export async function callHooksOfDeleted({ uid, settings, now }: Worker, thread: Thread): Promise<void> {
+  const calls = interruptsOf(thread).map(async ({ run, open }) => {
+    const about = { key: `${open.id}-closed`, uid, threadId: thread.id, runId: run.call?.runId ?? run.id };
+    await settings.onInterruptClosed?.({
+      ...about,
+      interrupt: toInterrupt(open, run),
+      how: 'deleted',
+      at: new Date(now).toISOString(),
+    });
+  });
+  await Promise.all(
+    calls.map((call) => call.catch((error: unknown) => logException('A hook threw.', error))),
   );
 }

@@ -1,9 +1,9 @@
 import { addUsage, NO_USAGE, type Usage } from '../../messages/usage.js';
 import type { Entry } from '../format/journal.js';
-import type { Thread } from '../format/thread.js';
-import { advance, holdsLease } from '../state/run.js';
-import { spend, withRun } from '../state/thread.js';
-import type { Snapshot } from '../storage/repository.js';
+import type { Run, Thread } from '../format/thread.js';
+import { advance, holdsLease, record } from '../state/run.js';
+import { runOf, spend, withRun } from '../state/thread.js';
+import type { Changed, Snapshot } from '../storage/repository.js';
 import { readJournal } from '../storage/segments.js';
 import type { Worker } from './worker.js';
 
@@ -34,10 +34,12 @@ export class LeaseHolder {
   constructor(
     private readonly worker: Worker,
     public snapshot: Snapshot,
+    /** The run as it was last seen. */
+    public run: Run,
     private readonly events: LeaseEvents,
   ) {
-    this.#runId = snapshot.thread.run.id;
-    this.#fence = snapshot.thread.run.lease.fence;
+    this.#runId = run.id;
+    this.#fence = run.lease.fence;
     this.#scheduleHeartbeat();
   }
 
@@ -75,14 +77,42 @@ export class LeaseHolder {
   /** Commits, and is true only if the lease is still good afterwards: a process may be frozen just after its commit. */
   async commitAndConfirm(): Promise<boolean> {
     if (!(await this.commit())) return false;
-    const isStillValid = !this.#isLost && this.snapshot.thread.run.lease.until > this.worker.now;
+    const isStillValid = !this.#isLost && this.run.lease.until > this.worker.now;
     return isStillValid || this.commit();
+  }
+
+  /**
+   * Commits `entry` together with a change to the rest of the thread, or neither if `change` gives nothing.
+   * Gives the entry if it is stored.
+   */
+  commitWith(
+    entry: Entry,
+    change: (thread: Thread) => Changed | undefined | Promise<Changed | undefined>,
+  ): Promise<Entry | undefined> {
+    return this.#takeTurn(async () => {
+      const known = this.run.journal;
+      const isStored = await this.#write(async (thread) => {
+        const changed = await change(thread);
+        if (!changed) return thread;
+        const { next, ...also } = 'next' in changed ? changed : { next: changed };
+        return { ...also, next: withRun(next, record(runOf(next, this.#runId) as Run, [entry])) };
+      });
+      if (!isStored) return undefined;
+      // Of several tries, the one that landed need not be the last that was sent, so only the journal can tell.
+      const added = await this.worker.repository.withRetries(() =>
+        this.#entriesAfter(known, this.snapshot.thread, this.run),
+      );
+      return added.some(({ type, key }) => type === entry.type && key === entry.key) ? entry : undefined;
+    }).catch(() => {
+      this.#lose(false);
+      return undefined;
+    });
   }
 
   /** The last commit, which applies `leave`. Without that the lease is just no longer renewed. */
   end(leave?: (thread: Thread) => Thread): Promise<boolean> {
     return this.#takeTurn(async () => {
-      const isStored = leave !== undefined && (await this.#write(leave));
+      const isStored = leave !== undefined && (await this.#write(leave, { isLast: true }));
       this.#isEnded = true;
       this.#stopTimer?.();
       return isStored;
@@ -95,23 +125,27 @@ export class LeaseHolder {
     return result;
   }
 
-  async #write(leave?: (thread: Thread) => Thread): Promise<boolean> {
+  async #write(
+    also?: (thread: Thread) => Changed | Promise<Changed>,
+    { isLast = false } = {},
+  ): Promise<boolean> {
     if (this.#isLost || this.#isEnded) return false;
     const { worker, usage } = this;
     const entries = this.#queued.splice(0);
-    const { commits } = this.snapshot.thread.run.lease;
+    const { commits } = this.run.lease;
     let isStored = false;
     this.usage = NO_USAGE;
 
-    const change = async (thread: Thread): Promise<Thread> => {
+    const change = async (thread: Thread): Promise<Changed> => {
       await this.#catchUp(thread);
-      const { id, lease } = thread.run;
-      const wentThrough = id === this.#runId && lease.fence === this.#fence && lease.commits > commits;
-      isStored = wentThrough || holdsLease(thread.run, this.#runId, this.#fence);
-      if (wentThrough || !isStored) return thread;
-      const run = advance(thread.run, entries, usage, worker.claim().until);
+      const stored = runOf(thread, this.#runId);
+      const wentThrough = stored?.lease.fence === this.#fence && stored.lease.commits > commits;
+      const held = this.#heldIn(thread);
+      isStored = wentThrough || held !== undefined;
+      if (wentThrough || !held) return thread;
+      const run = advance(held, entries, usage, worker.claim().until);
       const advanced = spend(withRun(thread, run), usage.totalTokens, worker.now);
-      return leave ? leave(advanced) : advanced;
+      return also ? also(advanced) : advanced;
     };
     const written = await worker.repository.update(this.snapshot, change).catch((error: unknown) => {
       isStored = false;
@@ -122,25 +156,33 @@ export class LeaseHolder {
       this.spend(usage);
       this.#queued = [...entries, ...this.#queued];
     }
-    if (written) this.#adopt(written, leave !== undefined && isStored);
+    if (written) this.#adopt(written, isLast && isStored);
     return isStored && !this.#isLost;
   }
 
-  /** While the lease is held, others may add only the late results of their own calls. */
+  #heldIn(thread: Thread): Run | undefined {
+    const run = runOf(thread, this.#runId);
+    return run && holdsLease(run, this.#fence) ? run : undefined;
+  }
+
+  /** While the lease is held, others add only the late results of their own calls, and answers, which wait for the next pass. */
   async #catchUp(thread: Thread): Promise<void> {
-    const known = this.snapshot.thread;
-    if (thread === known || !holdsLease(thread.run, this.#runId, this.#fence)) return;
-    const entries = await readJournal(this.worker.repository, thread, thread.run, known.run.journal.sealed);
-    for (const entry of entries.slice(known.run.journal.tail.length)) {
+    const held = this.#heldIn(thread);
+    if (thread === this.snapshot.thread || !held) return;
+    for (const entry of await this.#entriesAfter(this.run.journal, thread, held)) {
       if (entry.type === 'late') this.events.onLateResult(entry);
     }
   }
 
+  async #entriesAfter(known: Run['journal'], thread: Thread, run: Run): Promise<Entry[]> {
+    return (await readJournal(this.worker.repository, thread, run, known.sealed)).slice(known.tail.length);
+  }
+
   #adopt(snapshot: Snapshot, isEnding = false): void {
+    const run = runOf(snapshot.thread, this.#runId);
     this.snapshot = snapshot;
-    const { run } = snapshot.thread;
-    if (isEnding || holdsLease(run, this.#runId, this.#fence)) return;
-    this.#lose(run.id !== this.#runId || run.status === 'cancelled');
+    this.run = run ?? this.run;
+    if (!isEnding && !this.#heldIn(snapshot.thread)) this.#lose(!run || run.status === 'cancelled');
   }
 
   #lose(isCancelled: boolean): void {
@@ -159,8 +201,8 @@ export class LeaseHolder {
   /** Renews a lease that is a third used, and otherwise only looks for a cancel, as a read costs less. */
   async #beat(): Promise<void> {
     const { worker } = this;
-    const { id, run } = this.snapshot.thread;
-    if (!this.#isLost && run.lease.until - worker.now <= worker.settings.leaseMs * 0.7) {
+    const { id } = this.snapshot.thread;
+    if (!this.#isLost && this.run.lease.until - worker.now <= worker.settings.leaseMs * 0.7) {
       await Promise.all([worker.watchdog.arm(id), this.commit()]);
       return;
     }

@@ -3,12 +3,15 @@ import { randomId } from '../../common/ids.js';
 import { withoutUndefined } from '../../common/json.js';
 import { logException } from '../../common/log.js';
 import type { RunError } from '../../protocol/index.js';
-import { runNumberOf } from '../format/ids.js';
-import type { Thread } from '../format/thread.js';
+import { afterMs } from '../../steps/waits.js';
+import { detachedId, isDetachedId, runNumberOf } from '../format/ids.js';
+import type { OpenInterrupt, Run, Thread } from '../format/thread.js';
+import type { RaisedInterrupt } from '../replay/open-step.js';
 import type { Pass } from '../replay/pass.js';
 import type { PassResult } from '../replay/run-host.js';
 import { type Stop, stop } from '../state/run.js';
-import { archive, withRun } from '../state/thread.js';
+import { archive, runOf, withRun } from '../state/thread.js';
+import { timelineOf } from '../state/timeline.js';
 import { transcript } from '../state/transcript.js';
 import type { Worker } from './worker.js';
 
@@ -19,28 +22,34 @@ export function leaveRun(
   result: PassResult,
   hadFullTime: boolean,
 ): ((thread: Thread) => Thread) | undefined {
-  const stopWith = (how: Stop) => (thread: Thread) => withRun(thread, stop(thread.run, how));
+  const { runId } = host;
+  const stopWith = (how: Stop) => (thread: Thread) => withRun(thread, stop(runOf(thread, runId) as Run, how));
   switch (result.type) {
     case 'lease-lost':
       return undefined;
     case 'done': {
-      const messages = transcript(records, true);
-      return (thread) => archive(stopWith(result)(thread), messages);
+      if (isDetachedId(runId)) return stopWith(result);
+      const record = { messages: transcript(records, true), timeline: timelineOf(records) };
+      return (thread) => archive(stopWith(result)(thread), record);
     }
     case 'out-of-time':
       return stopWith({ ...result, hadFullTime });
     case 'failed':
       return stopWith({ type: 'failed', error: toRunError(result.error) });
-    case 'paused': {
-      const expiresAt = worker.now + worker.settings.interruptTtlMs;
-      const interrupts = result.interrupts.map((raised) => ({
-        ...raised,
-        id: `${runNumberOf(host.runId)}-${randomId()}`,
-        expiresAt,
-      }));
-      return stopWith({ type: 'paused', interrupts });
-    }
+    case 'paused':
+      return stopWith({
+        ...result,
+        interrupts: result.interrupts.map((raised) => toOpen(worker, runId, raised)),
+      });
   }
+}
+
+function toOpen({ now, settings }: Worker, runId: string, raised: RaisedInterrupt): OpenInterrupt {
+  if ('id' in raised) return raised;
+  const { deadlineMs, ...interrupt } = raised;
+  const id = isDetachedId(runId) ? detachedId(runId, randomId()) : `${runNumberOf(runId)}-${randomId()}`;
+  if (deadlineMs === undefined) return { ...interrupt, id, expiresAt: now + settings.interruptTtlMs };
+  return { ...interrupt, id, expiresAt: afterMs(now, deadlineMs), isDeadline: true };
 }
 
 /** What a client is told of an error that left the flow. */

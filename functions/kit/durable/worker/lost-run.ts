@@ -1,6 +1,6 @@
 import { log } from '../../common/log.js';
 import type { Entry } from '../format/journal.js';
-import type { Thread } from '../format/thread.js';
+import type { Run, Thread } from '../format/thread.js';
 import { advance } from '../state/run.js';
 import { spend, withRun } from '../state/thread.js';
 import { orphanTokens } from './budget.js';
@@ -11,7 +11,7 @@ import type { Worker } from './worker.js';
  * Settles up for a worker that could not make its last commit to the run that it had `claimed`. Its tokens
  * always count: otherwise cancelling each run just before its end would be a way around the budget.
  */
-export async function leaveLostRun(worker: Worker, claimed: Thread, lease: LeaseHolder): Promise<void> {
+export async function leaveLostRun(worker: Worker, claimed: Run, lease: LeaseHolder): Promise<void> {
   if (await addToCancelled(worker, claimed, lease).catch(() => false)) return;
   const tokens = lease.usage.totalTokens;
   const charge = async (): Promise<unknown> => {
@@ -24,10 +24,10 @@ export async function leaveLostRun(worker: Worker, claimed: Thread, lease: Lease
 }
 
 /** Until another run begins, a cancelled one takes what its last worker said and spent. False if it did not. */
-async function addToCancelled(worker: Worker, claimed: Thread, lease: LeaseHolder): Promise<boolean> {
+async function addToCancelled(worker: Worker, claimed: Run, lease: LeaseHolder): Promise<boolean> {
   const { snapshot, usage, unstored } = lease;
   const isCancelled = ({ run }: Thread): boolean =>
-    run.status === 'cancelled' && run.id === claimed.run.id && run.lease.fence === claimed.run.lease.fence;
+    run.status === 'cancelled' && run.id === claimed.id && run.lease.fence === claimed.lease.fence;
   const entries = unstored.filter(isConversation);
   if (!isCancelled(snapshot.thread) || (entries.length === 0 && usage.totalTokens === 0)) return false;
 

@@ -1,9 +1,12 @@
 import { logException } from '../../common/log.js';
+import { DAY_MS } from '../format/ids.js';
 import type { Thread } from '../format/thread.js';
 import type { Settings, Task } from '../settings.js';
 
 /** Firestore's client sends a commit again for up to 600 s, and gives the last try 60. */
 const LONGEST_COMMIT_MS = 660_000;
+/** Cloud Tasks takes a time up to 30 days ahead. */
+const LONGEST_DELAY_MS = 29 * DAY_MS;
 
 /**
  * The tasks that one worker sets, so that its work is finished even if its instance dies. A task is set
@@ -15,7 +18,7 @@ export class Watchdog {
 
   constructor(
     private readonly settings: Settings,
-    private readonly worker: { id: string; uid: string; deadline: number },
+    private readonly worker: { id: string; uid: string; deadline: number; isTask: boolean },
   ) {}
 
   /** Sets a task, once, that takes over the run whose lease this worker holds. */
@@ -36,21 +39,37 @@ export class Watchdog {
     return this.enqueue(id, this.#leaseEnd, pending);
   }
 
+  /**
+   * Sets a task ahead of a commit to `thread` that makes a job due at `dueAt`. Nothing else would come for
+   * that job, so inside a task a failure stops the commit, and that task is delivered again.
+   */
+  watchDueTime({ id: threadId, updatedAt }: Thread, dueAt: number): Promise<void> {
+    const since = this.settings.clock.now();
+    const pending = { updatedAt, since, until: this.worker.deadline + LONGEST_COMMIT_MS };
+    const sent = this.#send({ threadId, notBefore: withinReach(dueAt, since), dueAt, pending });
+    return this.worker.isTask ? sent : sent.catch(logFailure);
+  }
+
   /** Never rejects: without tasks, a client's `resume` still carries the run on. */
-  async enqueue(threadId: string, notBefore: number, pending?: Task['pending']): Promise<void> {
+  enqueue(threadId: string, notBefore: number, pending?: Task['pending']): Promise<void> {
+    return this.#send({ threadId, notBefore, pending }).catch(logFailure);
+  }
+
+  async #send(task: Omit<Task, 'flow' | 'uid' | 'worker'>): Promise<void> {
     const { tasks, flow } = this.settings;
-    const { id: worker, uid } = this.worker;
-    try {
-      await tasks?.enqueue({ flow: flow.name, uid, threadId, worker, notBefore, pending });
-    } catch (error) {
-      logException(
-        'A task could not be enqueued. Check the Cloud Tasks roles of the service account.',
-        error,
-      );
-    }
+    await tasks?.enqueue({ flow: flow.name, uid: this.worker.uid, worker: this.worker.id, ...task });
   }
 
   get #leaseEnd(): number {
     return this.settings.clock.now() + this.settings.leaseMs;
   }
+}
+
+/** When to deliver a task for the time `at`. One that comes before that time sets the next. */
+export function withinReach(at: number, now: number): number {
+  return Math.min(Math.max(at, now), now + LONGEST_DELAY_MS);
+}
+
+function logFailure(error: unknown): void {
+  logException('A task could not be enqueued. Check the Cloud Tasks roles of the service account.', error);
 }

@@ -1,14 +1,19 @@
 import { randomId } from '../../common/ids.js';
+import type { Thread } from '../format/thread.js';
 import type { TimeLimits } from '../replay/run-host.js';
 import type { Settings } from '../settings.js';
-import { withHookCalls } from '../state/hook-calls.js';
-import type { Claim } from '../state/run.js';
+import { hookCallsOf } from '../state/hook-calls.js';
+import { newJobTimes } from '../state/jobs.js';
+import { withoutOldMail } from '../state/mailbox.js';
+import { type Claim, isClaimedBy } from '../state/run.js';
+import { runsOf } from '../state/thread.js';
+import { waitsOf } from '../state/waits.js';
 import { Repository } from '../storage/repository.js';
 import { chargeBytes } from './budget.js';
 import { timeLimits } from './deadline.js';
 import { Watchdog } from './watchdog.js';
 
-/** Whoever may claim a run: one request or one task, with the time that its function gives it. */
+/** Whoever may claim a run: one request, one task or one job of either, with the time that its function gives it. */
 export class Worker {
   readonly id = randomId();
   readonly time: TimeLimits;
@@ -18,12 +23,14 @@ export class Worker {
   constructor(
     readonly settings: Settings,
     readonly uid: string,
-    timeoutSeconds = settings.timeoutSeconds,
+    private readonly options: { isTask?: boolean; time?: TimeLimits } = {},
   ) {
     const { store, clock, flow, threadTtlMs, live } = settings;
-    this.time = timeLimits(settings, timeoutSeconds);
+    const { isTask = false, time } = options;
+    this.time =
+      time ?? timeLimits(settings, (isTask && settings.tasks?.timeoutSeconds) || settings.timeoutSeconds);
     const { deadline } = this.time;
-    this.watchdog = new Watchdog(settings, { id: this.id, uid, deadline });
+    this.watchdog = new Watchdog(settings, { id: this.id, uid, deadline, isTask });
     this.repository = new Repository({
       store,
       clock,
@@ -34,8 +41,7 @@ export class Worker {
       limits: settings.limits,
       charge: (bytes) => chargeBytes(this, bytes),
       deadline,
-      beforeCommit: (before, next) =>
-        withHookCalls(before, next, settings, { worker: this.id, dueAt: this.claim().until }),
+      beforeCommit: (before, next) => (before ? this.#beforeCommit(before, next) : next),
     });
   }
 
@@ -54,5 +60,23 @@ export class Worker {
 
   claim(): Claim {
     return { worker: this.id, until: this.now + this.settings.leaseMs };
+  }
+
+  /** Another worker with the same time, for a job that goes on beside this one's. */
+  fork(): Worker {
+    return new Worker(this.settings, this.uid, { ...this.options, time: this.time });
+  }
+
+  /** Whatever a commit leaves to be done has its task before the commit is sent. */
+  async #beforeCommit(before: Thread, changed: Thread): Promise<Thread> {
+    const { watchdog, id: worker, now } = this;
+    const next = waitsOf(before).length > 0 ? changed : withoutOldMail(changed, now);
+    const owed = hookCallsOf(before, next, this.settings, now);
+    const tasks = newJobTimes(before, next).map((dueAt) => watchdog.watchDueTime(before, dueAt));
+    const holdsRun = runsOf(before).some((run) => isClaimedBy(run, worker));
+    if (owed.length > 0) tasks.push(holdsRun ? watchdog.arm(before.id) : watchdog.watchCommit(before));
+    await Promise.all(tasks);
+    const calls = owed.map((call) => ({ ...call, worker, dueAt: this.claim().until, failures: 0 }));
+    return calls.length > 0 ? { ...next, notices: [...next.notices, ...calls] } : next;
   }
 }

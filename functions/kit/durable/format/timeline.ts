@@ -1,0 +1,37 @@
+import type { Json } from '../../common/json.js';
+import type { Usage } from '../../messages/usage.js';
+import type { RecordedAnswer } from './results.js';
+
+/** One step of a run, for the owner's eyes. */
+export interface TimelineStep {
+  key: string;
+  kind: 'model' | 'tool' | 'run' | 'sleep' | 'event';
+  /** The tool, the `ai.run` step, the wait or the model. */
+  name: string;
+  /** Of a model's call: its `ref` in the messages. */
+  ref?: string;
+  /** Set on a call that was detached, and on the steps that it then took. */
+  callId?: string;
+  /** How many calls it is nested in. */
+  depth: number;
+  state: 'waiting' | 'interrupted' | 'running' | 'done' | 'failed' | 'denied';
+  /** The last answer to its interrupts: what, who and when. `by` is absent for a deadline, or a server that named nobody. */
+  answer?: { type: RecordedAnswer['type']; by?: string; at: number };
+  /** When its last attempt began, in epoch milliseconds. */
+  startedAt: number;
+  endedAt?: number;
+  /** When a wait ends by itself. */
+  until?: number;
+  /** Kept until the next run begins, as are `output` and `usage`. */
+  input?: Json;
+  output?: Json;
+  error?: string;
+  usage?: Usage;
+}
+
+/** What a run did. */
+export interface Timeline {
+  steps: TimelineStep[];
+  /** What the flow threw, with its stack. A client is never told this. */
+  cause?: string;
+}

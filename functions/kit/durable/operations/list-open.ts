@@ -1,0 +1,103 @@
+import { invalidArgument } from '../../common/errors.js';
+import { withoutUndefined } from '../../common/json.js';
+import type { Approver, Interrupt, ListReply, RunStatus } from '../../protocol/index.js';
+import { parseRequest } from '../../protocol/request-schema.js';
+import type { Settings } from '../settings.js';
+import { openTagsOf } from '../state/jobs.js';
+import { toReply } from '../state/reply.js';
+import type { OpenQuery } from '../storage/store.js';
+import { Worker } from '../worker/worker.js';
+import { list } from './list.js';
+
+/** Which threads the server lists. */
+export interface ServerListOptions {
+  /** That user's threads, newest first. Without it, the unfinished work of all users, in no particular order. */
+  uid?: string;
+  /** Without `uid`: threads whose run, or one of whose detached calls, has this status. It cannot be `done` or `cancelled`. */
+  status?: RunStatus;
+  /** Threads with open interrupts for this approver. Their rows hold those interrupts alone. */
+  approver?: Approver;
+  /** Threads that have not changed for this long. */
+  olderThanSeconds?: number;
+  cursor?: string;
+}
+
+/** A page of the server's list. It may be short or empty, and still have a `cursor`. */
+export interface ServerListReply {
+  threads: (ListReply['threads'][number] & { uid: string; runId: string; interrupts: Interrupt[] })[];
+  cursor?: string;
+}
+
+type Position = NonNullable<OpenQuery['after']>;
+
+const THREADS_PER_PAGE = 50;
+const MOST_PAGES_READ = 10;
+
+/** Lists threads with their open interrupts. The index finds them, and each head says whether it still fits. */
+export async function listForServer(
+  settings: Settings,
+  options: ServerListOptions,
+): Promise<ServerListReply> {
+  checkOptions(options);
+  const threads: ServerListReply['threads'] = [];
+  let { cursor } = options;
+  for (let pages = 0; pages < MOST_PAGES_READ && threads.length === 0; pages++) {
+    const page = await findThreads(settings, { ...options, cursor });
+    // One at a time, as a head may be large.
+    for (const position of page.threads) threads.push(...(await toRow(settings, position, options)));
+    ({ cursor } = page);
+    if (!cursor) break;
+  }
+  return withoutUndefined({ threads, cursor });
+}
+
+function checkOptions({ uid, status, approver, olderThanSeconds = 0 }: ServerListOptions): void {
+  parseRequest({ op: 'list', status });
+  const refuse = (problem: string): never => {
+    throw invalidArgument('invalid-request', `Invalid request, ${problem}.`);
+  };
+  if (approver !== undefined && approver !== 'user' && approver !== 'server')
+    refuse('approver must be "user" or "server"');
+  if (!(olderThanSeconds >= 0)) refuse('olderThanSeconds must be a number, 0 or more');
+  if (uid === undefined && (status === 'done' || status === 'cancelled'))
+    refuse(`threads that are ${status} are listed only for one uid`);
+}
+
+async function findThreads(
+  settings: Settings,
+  { uid, status, approver, cursor }: ServerListOptions,
+): Promise<{ threads: Position[]; cursor?: string }> {
+  if (uid !== undefined) {
+    const page = await list({ worker: new Worker(settings, uid) }, { op: 'list', status, cursor });
+    return { ...page, threads: page.threads.map(({ threadId }) => ({ uid, threadId })) };
+  }
+  const tag = approver ?? status ?? 'unfinished';
+  const query = { flow: settings.flow.name, tag, after: parseCursor(cursor), limit: THREADS_PER_PAGE };
+  const threads = await new Worker(settings, '').repository.withRetries(() => settings.store.listOpen(query));
+  const last = threads[THREADS_PER_PAGE - 1];
+  return { threads, cursor: last && `${last.threadId}.${Buffer.from(last.uid).toString('base64url')}` };
+}
+
+function parseCursor(cursor: string | undefined): Position | undefined {
+  if (cursor === undefined) return undefined;
+  const [, threadId, uid] = /^([0-9a-f]{32})\.([\w-]+)$/.exec(cursor) ?? [];
+  if (!threadId || !uid) throw invalidArgument('invalid-cursor', 'Pass the cursor of an earlier `list`.');
+  return { threadId, uid: Buffer.from(uid, 'base64url').toString() };
+}
+
+async function toRow(
+  settings: Settings,
+  { uid, threadId }: Position,
+  options: ServerListOptions,
+): Promise<ServerListReply['threads']> {
+  const { approver, olderThanSeconds } = options;
+  const { repository, now } = new Worker(settings, uid);
+  const { thread } = await repository.withRetries(async () => ({ ...(await repository.find(threadId)) }));
+  if (!thread || (olderThanSeconds && thread.updatedAt > now - olderThanSeconds * 1000)) return [];
+  if (options.uid === undefined && options.status && !openTagsOf(thread).includes(options.status)) return [];
+  const { runId, status, interrupts: all } = toReply(thread, thread.run, now);
+  const interrupts = all.filter((interrupt) => interrupt.approver === (approver ?? interrupt.approver));
+  if (approver && interrupts.length === 0) return [];
+  const updatedAt = new Date(thread.updatedAt).toISOString();
+  return [{ uid, threadId, runId, status, title: thread.title, updatedAt, interrupts }];
+}

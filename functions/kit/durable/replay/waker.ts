@@ -1,0 +1,122 @@
+import { deferred } from '../../common/promises.js';
+import type { OpenWait } from '../format/waits.js';
+import { type Due, dueOf, earliest } from '../state/waits.js';
+import type { OpenStep } from './open-step.js';
+import type { Pass } from './pass.js';
+import type { ReplayScope } from './replay-scope.js';
+
+/** How often due times are looked at while other steps keep the pass going. */
+const POLL_MS = 1000;
+
+interface Sleeper {
+  step: OpenStep;
+  scope: ReplayScope;
+  /** Absent for an answer that waits for its turn. */
+  wait?: OpenWait;
+  answeredAt?: number;
+  /** Settles it, and resolves once its place in the journal's order is fixed. */
+  wake(due: Due): Promise<void>;
+}
+
+/**
+ * Settles timers, events and answers in the order of their times. When several are overdue, as after a
+ * late task, they are settled one by one, each once the code has gone as far as it can with the one
+ * before. So a race has the winner that it would have had on time.
+ */
+export class Waker {
+  readonly #sleepers = new Set<Sleeper>();
+  readonly #overdueSince: number;
+  #isWaking = false;
+  #stopTimer?: () => void;
+
+  constructor(private readonly pass: Pass) {
+    const { waits } = pass.host;
+    const { rivals, mailbox } = pass.host.mail();
+    const times = waits.map((wait) => dueOf(wait, [...waits, ...rivals], mailbox)?.at);
+    this.#overdueSince = earliest(times) ?? Number.POSITIVE_INFINITY;
+  }
+
+  /** Blocks `step` until its wait is due. Then `settle` must fix its result, or say false to wait on. */
+  async wait(
+    scope: ReplayScope,
+    step: OpenStep,
+    wait: OpenWait,
+    settle: (due: Due) => Promise<boolean>,
+  ): Promise<void> {
+    const { promise, resolve } = deferred<void>();
+    const sleeper: Sleeper = {
+      step,
+      scope,
+      wait,
+      wake: async (due) => ((await settle(due)) ? resolve() : this.#block(sleeper)),
+    };
+    this.#block(sleeper);
+    return promise;
+  }
+
+  /** Holds back a call that was answered after a wait had come due. */
+  async afterEarlierWaits(scope: ReplayScope, step: OpenStep, answeredAt: number | undefined): Promise<void> {
+    if (answeredAt === undefined || answeredAt <= this.#overdueSince) return;
+    return new Promise((resolve) => this.#block({ step, scope, answeredAt, wake: async () => resolve() }));
+  }
+
+  /**
+   * Settles what has been due for longest, and tells whether there was any. Unless the code has gone
+   * `asFarAsItCan`, a wait inside a call that has yet to run again might be due before it.
+   */
+  wakeNext({ asFarAsItCan }: { asFarAsItCan: boolean }): boolean {
+    const next = this.#next();
+    const { pass } = this;
+    if (!next || pass.isEnding || next.due.at > pass.host.clock.now() || this.#isWaking) return false;
+    const isAccountedFor = ({ key }: OpenWait): boolean =>
+      pass.records.step(key)?.result !== undefined ||
+      [...this.#sleepers].some(({ step }) => step.key === key);
+    if (!asFarAsItCan && !pass.host.waits.every(isAccountedFor)) return false;
+
+    const { sleeper, due } = next;
+    this.#sleepers.delete(sleeper);
+    sleeper.step.suspension = undefined;
+    pass.goLive(sleeper.step);
+    this.#isWaking = true;
+    void sleeper.wake(due).then(() => {
+      this.#isWaking = false;
+    });
+    return true;
+  }
+
+  #next(): { sleeper: Sleeper; due: Due } | undefined {
+    const { rivals, mailbox } = this.pass.host.mail();
+    const open = [...this.#sleepers].filter(({ scope, step }) => !scope.refusal(step));
+    const waits = [...rivals, ...open.flatMap(({ wait }) => wait ?? [])];
+    let next: { sleeper: Sleeper; due: Due } | undefined;
+    for (const sleeper of open) {
+      const due = sleeper.wait ? dueOf(sleeper.wait, waits, mailbox) : { at: sleeper.answeredAt as number };
+      if (due && due.at < (next?.due.at ?? Number.POSITIVE_INFINITY)) next = { sleeper, due };
+    }
+    return next;
+  }
+
+  #block(sleeper: Sleeper): void {
+    const { step, wait } = sleeper;
+    this.#sleepers.add(sleeper);
+    void this.pass.suspend(step, wait ? { type: 'wait', wait } : { type: 'halted' });
+    this.#poll(wait?.until);
+  }
+
+  #poll(dueAt: number | undefined): void {
+    const { pass } = this;
+    const { clock } = pass.host;
+    const untilDue = (dueAt ?? 0) - clock.now();
+    const ms = untilDue > 0 ? Math.min(untilDue, POLL_MS) : POLL_MS;
+    if (pass.isStopped || (this.#stopTimer && ms === POLL_MS)) return;
+    this.#stopTimer?.();
+    this.#stopTimer = pass.onStop(
+      clock.after(ms, () => {
+        this.#stopTimer?.();
+        this.#stopTimer = undefined;
+        this.wakeNext({ asFarAsItCan: false });
+        if (this.#sleepers.size > 0) this.#poll(this.#next()?.due.at);
+      }),
+    );
+  }
+}

@@ -1,0 +1,21 @@
+import { isDeepStrictEqual } from 'node:util';
+import { Allowance } from '../../common/allowance.js';
+import { copyAsJson, isPlainJson } from '../../common/json.js';
+import { toJson } from '../../common/to-json.js';
+import type { RunInput } from '../format/journal.js';
+import type { Settings } from '../settings.js';
+
+/**
+ * Checks a run's input, and gives what the flow's schema made of it, and what the run stores of both. A
+ * second parse could give another default, or refuse a time that has passed meanwhile.
+ */
+export async function checkInput(
+  { flow, limits }: Settings,
+  given: unknown,
+): Promise<{ start: RunInput; value: unknown }> {
+  const allowance = new Allowance({ maxBytes: limits.maxInputBytes, maxEntries: limits.maxEntries });
+  const input = given === undefined ? undefined : toJson(given, 'The input', allowance);
+  const value = await flow.parseInput(copyAsJson(input));
+  if (!isPlainJson(value)) return { start: { input }, value };
+  return { start: { input, parsed: isDeepStrictEqual(value, input) || { value: copyAsJson(value) } }, value };
+}
