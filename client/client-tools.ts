@@ -1,5 +1,6 @@
 import type { Answer, Interrupt } from '../functions/kit/protocol/index.js';
 
+/** Runs a tool on the device. Its result answers the call. If it throws, the call is denied with that message. */
 export type ToolHandler = (
   // biome-ignore lint/suspicious/noExplicitAny: the handler's own annotation says what its tool takes
   input: any,

@@ -28,6 +28,7 @@ export interface RunRef {
   runId?: string;
 }
 
+/** Options of `flowClient`. */
 export interface FlowClientOptions extends ConnectionOptions {
   /** Tools that run on this device, by name. What a handler returns answers its call. */
   tools?: ToolHandlers;
@@ -42,6 +43,7 @@ export interface Approval {
   metadata?: unknown;
 }
 
+/** Options of a client's `send` and `stream`. */
 export interface SendOptions extends Listeners {
   /** The thread to continue. A new one by default. */
   threadId?: string;
@@ -67,22 +69,29 @@ export interface GetOptions {
 
 /** Methods that advance a run resolve when it is done, failed or cancelled, or waits for a person. */
 export interface FlowClient<Input = unknown, Output = unknown> {
+  /** Starts a run, in a new thread unless `threadId` is given. */
   send(input: Input, options?: SendOptions): Promise<Reply<Output>>;
+  /** As `send`, with the chunks to iterate over. The reply comes even if the stream breaks. */
   stream(input: Input, options?: Omit<SendOptions, 'onChunk'>): Streamed<Reply<Output>>;
   /** Takes `run` and all later ones out of the conversation, and runs with `input`. Calls that ran stay done. */
   edit(run: Required<RunRef>, input: Input, options?: ReplaceOptions): Promise<Reply<Output>>;
   /** As `edit`, with the input that the run had. */
   regenerate(run: Required<RunRef>, options?: ReplaceOptions): Promise<Reply<Output>>;
+  /** Lets a call run. Approving twice runs it once. */
   approve(run: RunRef, interruptId: string, options?: Listeners & Approval): Promise<Reply<Output>>;
+  /** Refuses a call. The model reads the `reason`. */
   deny(run: RunRef, interruptId: string, options?: Listeners & { reason?: string }): Promise<Reply<Output>>;
   /** Gives an `input` interrupt its result. */
   answer(run: RunRef, interruptId: string, output: unknown, options?: Listeners): Promise<Reply<Output>>;
   /** Carries a run on: with several `answers` at once, with `retry` after a failure, or as it is. */
   resume(run: RunRef, options?: Listeners & { answers?: Answer[]; retry?: boolean }): Promise<Reply<Output>>;
+  /** Stops the run. Calls that ran are not undone. */
   cancel(run: RunRef): Promise<Reply<Output>>;
   /** Where the run stands, with the thread's messages. Changes nothing. */
   get(run: RunRef, options?: GetOptions): Promise<GetReply<Output>>;
+  /** A page of the user's threads, newest first. */
   list(options?: { status?: RunStatus; cursor?: string }): Promise<ListReply>;
+  /** Gives the thread another title. */
   rename(thread: { threadId: string }, title: string): Promise<{ threadId: string; title: string }>;
   /**
    * Calls `onChange` now and whenever the thread changes, with `undefined` if it has no live document.

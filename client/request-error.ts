@@ -3,15 +3,19 @@ import type { AnyReason } from '../functions/kit/protocol/index.js';
 
 /** A request that the function refused, or that could not be delivered. A failed run is a reply instead. */
 export class RequestError extends Error {
+  /** For logs. Test for the class with `instanceof`. */
   override readonly name = 'RequestError';
   /** Firebase's code without its prefix, such as `not-found`. */
   readonly code: FunctionsErrorCodeCore;
   /** The function's stable code for the cause. Absent when the answer did not come from Rekindle. */
   declare reason?: AnyReason;
+  /** How long to wait before trying again, if a limit refused the request. */
   declare retryAfterSeconds?: number;
   /** Send the same input with this id to reach the run, if one started, and not start another. */
   declare requestId?: string;
+  /** Pass it to `resume` to reach a run that had started when the connection was lost. */
   declare threadId?: string;
+  /** That run, if its id is known. */
   declare runId?: string;
 
   constructor(code: FunctionsErrorCodeCore, message: string, options?: ErrorOptions) {

@@ -12,13 +12,19 @@ import { type ConnectionOptions, connect } from './connection.js';
 
 /** The signed-in user's own tools and secrets. */
 export interface ToolsClient {
+  /** The user's documents, connections and secrets' names, and what the app lets them add. */
   list(): Promise<Replies['list']>;
+  /** Checks and saves a document. By default it replaces one of that name. */
   put(name: string, tool: ToolDocument, options?: SaveOptions): Promise<Replies['put']>;
   /** Gives a document another name, which must be free. */
   rename(name: string, to: string): Promise<Replies['rename']>;
+  /** Deletes a document. Its secrets stay. */
   delete(name: string): Promise<Replies['delete']>;
+  /** Stores a secret, for one origin. It cannot be read back. */
   putSecret(name: string, secret: SecretInput): Promise<Replies['putSecret']>;
+  /** Deletes a secret. The documents that use it stay. */
   deleteSecret(name: string): Promise<Replies['deleteSecret']>;
+  /** Saves an OpenAPI document's operations as one set of tools. */
   importOpenApi(name: string, source: OpenApiImport): Promise<Replies['importOpenApi']>;
   /** Lists an OpenAPI document's operations to choose from, and saves nothing. */
   previewOpenApi(source: OpenApiPreview): Promise<Replies['previewOpenApi']>;
@@ -30,7 +36,12 @@ export interface ToolsClient {
   disconnect(name: string): Promise<Replies['disconnect']>;
 }
 
-/** A client for the function called `name`, which `onCallUserTools` made. */
+/**
+ * A client for the function called `name`, which `onCallUserTools` made.
+ *
+ * @example
+ * const { documents } = await toolsClient(getFunctions(), 'myTools').list();
+ */
 export function toolsClient(functions: Functions, name: string, options?: ConnectionOptions): ToolsClient {
   const connection = connect(functions, name, options);
   const send = <Result>(request: UserToolsRequest): Promise<Result> => connection(() => request);

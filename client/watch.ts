@@ -4,11 +4,15 @@ import type { RunStatus } from '../functions/kit/protocol/index.js';
 
 /** What the server publishes of a thread, with `onCallFlow({live: true})`. Its content comes from `get`. */
 export interface LiveThread {
+  /** What `get` takes. */
   threadId: string;
   /** The flow's own name, which may differ from its function's. */
   flow: string;
+  /** That of its latest run. */
   status: RunStatus;
+  /** From its first input, unless it was renamed. */
   title: string;
+  /** Its latest run. */
   runId: string;
   /** How many. */
   openInterrupts: number;

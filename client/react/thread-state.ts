@@ -13,7 +13,9 @@ import { joined } from './messages.js';
 export type CallProgress = Extract<Chunk, { type: 'tool' }>;
 
 export interface ThreadState<Output = unknown> {
+  /** The thread that is shown. Absent until a new one has started. */
   threadId?: string;
+  /** Its latest run. */
   runId?: string;
   /** The latest run's status; `idle` in a new thread, and `loading` while one opens. */
   status: RunStatus | 'idle' | 'loading';
@@ -30,9 +32,11 @@ export interface ThreadState<Output = unknown> {
    * another's place, so a double click cannot answer a call that the user has not seen.
    */
   interrupts: Interrupt[];
+  /** What the flow returned, once that run is done. */
   output?: Output;
   /** Why the run failed, or why the last action did. */
   error?: RunError | RequestError;
+  /** The tokens that that run has used. */
   usage?: Reply['usage'];
   /** With the option `runs`: the latest runs, oldest first, each with its input and output. */
   runs?: GetReply<Output>['runs'];

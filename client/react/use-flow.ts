@@ -14,6 +14,7 @@ import { flowKeyOf } from './page-events.js';
 import type { ThreadState } from './thread-state.js';
 import type { Outcome } from './thread-store.js';
 
+/** Options of `useFlow`. */
 export interface UseFlowOptions extends FlowClientOptions, FollowOptions {
   /** The thread to show, as from the page's URL. A change opens that thread; back to `undefined`, a new one. */
   threadId?: string;
@@ -25,15 +26,21 @@ export interface UseFlowOptions extends FlowClientOptions, FollowOptions {
 
 /** No action rejects. One that fails sets `error`, and resolves with `undefined`. */
 export interface FlowActions<Input, Output> {
+  /** Starts a run in the thread that is shown. */
   send(input: Input): Outcome<Output>;
   /** Takes a message's run and all later ones out of the conversation, and runs with `input`. */
   edit(runId: string | undefined, input: Input): Outcome<Output>;
   /** As `edit`, with the input that the run had. Default: the latest run. */
   regenerate(runId?: string): Outcome<Output>;
+  /** Gives the thread another title. */
   rename(title: string): Promise<void>;
+  /** Lets a call run. A double click runs it once. */
   approve(interruptId: string, options?: Approval): Outcome<Output>;
+  /** Refuses a call. The model reads the `reason`. */
   deny(interruptId: string, options?: { reason?: string }): Outcome<Output>;
+  /** Gives an `input` interrupt its result. */
   answer(interruptId: string, output: unknown): Outcome<Output>;
+  /** Stops the run, and keeps the text that has come. */
   cancel(): Promise<void>;
   /** Takes a failed run on from where it stopped. */
   retry(): Outcome<Output>;
@@ -41,9 +48,11 @@ export interface FlowActions<Input, Output> {
   refresh(): Outcome<Output>;
   /** Shows another thread, or a new one. */
   open(threadId?: string): void;
+  /** Adds the page of messages before those that are shown. */
   loadOlder(): Promise<void>;
 }
 
+/** What `useFlow` gives. No action rejects: one that fails sets `error`, and resolves with `undefined`. */
 export type UseFlow<Input = unknown, Output = unknown> = ThreadState<Output> & FlowActions<Input, Output>;
 
 /**

@@ -5,14 +5,18 @@ import type { FollowOptions } from './follow-thread.js';
 import { flowKeyOf } from './page-events.js';
 import { type ThreadListState, ThreadListView } from './thread-list-view.js';
 
+/** Options of `useThreads`. */
 export interface UseThreadsOptions extends Omit<FlowClientOptions, 'tools'>, FollowOptions {}
 
 /** No action rejects. One that fails sets `error`. */
 export interface UseThreads extends ThreadListState {
+  /** Reads the list again. */
   refresh(): Promise<void>;
   /** Adds the next page. */
   loadOlder(): Promise<void>;
+  /** Gives a thread another title. */
   rename(threadId: string, title: string): Promise<void>;
+  /** Deletes a thread for good. */
   delete(threadId: string): Promise<void>;
 }
 

@@ -26,21 +26,62 @@ type Defaults = 'model' | 'fallbackModel' | 'config' | 'context' | 'use' | `max$
 
 /** Generate options given here are the defaults of every call. */
 export interface RekindleOptions extends Pick<GenerateOptions, Extract<keyof GenerateOptions, Defaults>> {
+  /** Providers of models by name, such as `googleAI()`. */
   plugins?: Plugin[];
   /** Where `.prompt` files are. Default `prompts`, in the working directory. */
   promptDir?: string;
 }
 
+/** What `rekindle()` gives, by custom called `ai`. */
 export interface Rekindle extends ReturnType<typeof createPrompts> {
-  /** Registered: usable by name in `tools` and in prompt files. */
+  /**
+   * Registered: usable by name in `tools` and in prompt files.
+   *
+   * @example
+   * const refund = ai.defineTool(
+   *   { name: 'refund', description: 'Refunds an order.', inputSchema: z.object({ id: z.string() }), approval: true },
+   *   ({ id }, { idempotencyKey }) => payBack(id, idempotencyKey),
+   * );
+   */
   defineTool: ToolFactory;
-  /** Not registered, and cheap to make per request. Without a function, every call interrupts. */
+  /**
+   * Not registered, and cheap to make per request. Without a function, every call interrupts.
+   *
+   * @example
+   * const readCart = ai.dynamicTool({ name: 'readCart', description: 'Lists the cart.' }, () => cart.items);
+   */
   dynamicTool: ToolFactory;
-  /** A registered tool that always interrupts. `outputSchema` describes the answer. */
+  /**
+   * A registered tool that always interrupts. `outputSchema` describes the answer.
+   *
+   * @example
+   * const askUser = ai.defineInterrupt({
+   *   name: 'askUser',
+   *   inputSchema: z.object({ question: z.string() }),
+   *   outputSchema: z.string(),
+   * });
+   */
   defineInterrupt<I extends MaybeSchema = undefined, O extends MaybeSchema = undefined>(
     config: ToolConfig<I, O>,
   ): Tool<Given<I>, Parsed<O>>;
+  /**
+   * Registers a model of your own. `fn` makes one attempt, and the loop does the retrying.
+   *
+   * @example
+   * const echo = ai.defineModel({ name: 'echo' }, ({ messages }) => ({
+   *   message: { role: 'model', content: messages.at(-1)?.content ?? [] },
+   * }));
+   */
   defineModel(definition: ModelDefinition, fn: ModelFunction): Model;
+  /**
+   * Names a function, for `onCallFlow` to make durable. After a pause it runs again from its top, with recorded
+   * steps replayed, so its side effects belong in tools or in `ai.run`.
+   *
+   * @example
+   * const summarize = ai.defineFlow({ name: 'summarize', inputSchema: z.string() }, async (text) => {
+   *   return (await ai.generate(`Summarize: ${text}`)).text;
+   * });
+   */
   defineFlow<
     I extends MaybeSchema = undefined,
     O extends MaybeSchema = undefined,
@@ -50,8 +91,30 @@ export interface Rekindle extends ReturnType<typeof createPrompts> {
     config: string | FlowConfig<I, O>,
     fn: Returning<O, Result, Parameters<FlowFunction<Produced<I, Input>>>>,
   ): Flow<Given<I, Input>, Produced<O, Result>>;
+  /**
+   * Asks the model, runs the tools that it calls, and repeats until it answers. A tool's failure goes to the
+   * model, and does not reject.
+   *
+   * @example
+   * const { text } = await ai.generate({ prompt: 'Where is order A-1042?', tools: [findOrder] });
+   */
   generate<O extends MaybeSchema = undefined>(input: GenerateInput<O>): Promise<GenerateResponse<Parsed<O>>>;
+  /**
+   * As `generate`, with the answer's chunks as they come.
+   *
+   * @example
+   * const { stream, response } = ai.generateStream('Tell me a story.');
+   * for await (const chunk of stream) process.stdout.write(chunk.text);
+   * const { usage } = await response;
+   */
   generateStream<O extends MaybeSchema = undefined>(input: GenerateInput<O>): GenerateStream<Parsed<O>>;
+  /**
+   * Begins a conversation that keeps its history. Inside `onCallFlow`, it continues the thread.
+   *
+   * @example
+   * const chat = ai.chat({ system: 'Be brief.', tools: [findOrder] });
+   * const { text } = await chat.send('Where is order A-1042?');
+   */
   chat<O extends MaybeSchema = undefined>(options?: ChatOptions<O>): Chat<O>;
   /**
    * A recorded step that is known by its `input` as well as its name, so that parallel steps of one name
@@ -92,9 +155,19 @@ export interface Rekindle extends ReturnType<typeof createPrompts> {
     event: string,
     options?: WaitForOptions<S>,
   ): Promise<Parsed<S> | undefined>;
-  /** The time in epoch milliseconds. A replay gives the same again. */
+  /**
+   * The time in epoch milliseconds. A replay gives the same again.
+   *
+   * @example
+   * const deadline = (await ai.now()) + 60_000;
+   */
   now(): Promise<number>;
-  /** A random number from 0 up to 1. A replay gives the same again. */
+  /**
+   * A random number from 0 up to 1. A replay gives the same again.
+   *
+   * @example
+   * const variant = (await ai.random()) < 0.5 ? 'short' : 'long';
+   */
   random(): Promise<number>;
   /**
    * Lets a deploy change a flow that has paused runs. False for a run that had already passed this point
@@ -104,9 +177,22 @@ export interface Rekindle extends ReturnType<typeof createPrompts> {
    * if (await ai.patched('fee')) await pay({ what: 'fee' });
    */
   patched(name: string): Promise<boolean>;
+  /**
+   * The context of the flow or tool that is running, for code that was not handed it.
+   *
+   * @example
+   * const uid = ai.currentContext().auth?.uid;
+   */
   currentContext(): Context;
 }
 
+/**
+ * Makes the instance that holds an app's tools, models, prompts and defaults. Make one, at start-up: it does
+ * no I/O.
+ *
+ * @example
+ * const ai = rekindle({ plugins: [googleAI()], model: googleAI.model('gemini-3.8-flash') });
+ */
 export function rekindle({ plugins = [], promptDir, ...defaults }: RekindleOptions = {}): Rekindle {
   const registry = new Registry(plugins);
   const instance: Instance = { registry, defaults };

@@ -3,8 +3,9 @@ import { basename } from 'node:path';
 import { expect, test } from 'vitest';
 import { compile } from '../support/compile.js';
 
-const pages = ['README.md', ...readdirSync('docs').map((name) => `docs/${name}`)].filter((page) =>
-  page.endsWith('.md'),
+// The reference holds signatures and fragments, which are no programs.
+const pages = ['README.md', ...readdirSync('docs').map((name) => `docs/${name}`)].filter(
+  (page) => page.endsWith('.md') && page !== 'docs/api.md',
 );
 
 /** Each sample keeps its line numbers, so an error points into its page. */

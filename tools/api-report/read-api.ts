@@ -1,7 +1,5 @@
-import { resolve } from 'node:path';
 import { isParameterDeclaration } from 'typescript/ast/is';
 import {
-  API,
   type Checker,
   ObjectFlags,
   type Signature,
@@ -11,31 +9,18 @@ import {
   TypeFlags,
   type UnionType,
 } from 'typescript/sync';
+import { type Export, isForeign, readEntryPoints } from './entry-points.js';
 import { addSlot, type Report } from './report.js';
 
 const DISCRIMINANTS = ['op', 'type', 'kind'];
 
 /** Describes the entry points that a tsconfig's `paths` name. `earlier` is the report to line up with. */
 export function readApi(tsconfig: string, earlier: Report = new Map()): Report {
-  const api = new API();
-  try {
-    const project = api.createSnapshot({ openProjects: [tsconfig] }).getConfiguredProject(tsconfig);
-    if (!project) throw new Error(`${tsconfig} could not be opened.`);
-    const { checker, program } = project;
+  return readEntryPoints(tsconfig, (exports, checker) => {
     const reader = new ApiReader(checker, earlier);
-    for (const [entry, [file = '']] of Object.entries(program.getCompilerOptions().paths ?? {})) {
-      const module = checker.getSymbolOfSourceFile(resolve(tsconfig, '..', file));
-      for (const exported of module ? checker.getExportsOfModule(module) : []) reader.add(entry, exported);
-    }
+    for (const exported of exports) reader.add(exported);
     return reader.read();
-  } finally {
-    api.close();
-  }
-}
-
-/** Whether a dependency, or the language, declares it. */
-function isForeign({ declarations }: TsSymbol): boolean {
-  return declarations.length > 0 && declarations.every(({ path }) => /node_modules|^bundled:/.test(path));
+  });
 }
 
 class ApiReader {
@@ -50,9 +35,7 @@ class ApiReader {
     private readonly earlier: Report,
   ) {}
 
-  add(entry: string, exported: TsSymbol): void {
-    const { name } = exported;
-    const symbol = exported.flags & SymbolFlags.Alias ? this.checker.getAliasedSymbol(exported) : exported;
+  add({ entry, name, symbol }: Export): void {
     const path = `import ${entry} ${name}`;
     if (symbol.flags & SymbolFlags.Value) {
       addSlot(this.#report, path, ['value']);

@@ -13,6 +13,7 @@ import type { Reply, Responder, StandInRequest, Step } from './step.js';
 export type { Fault, Reply, Responder, ScriptedCall, StandInRequest, Step } from './step.js';
 export { respondByRules };
 
+/** Options of `startGeminiStandIn`. */
 export interface StandInOptions extends Omit<Checks, 'isValidSignature'> {
   /** Default: any free port. */
   port?: number;
@@ -22,19 +23,29 @@ export interface StandInOptions extends Omit<Checks, 'isValidSignature'> {
   respond?: Responder;
 }
 
+/** A stand-in that is listening. */
 export interface GeminiStandIn {
+  /** Pass it to `googleAI({baseUrl})`. */
   baseUrl: string;
+  /** Each request so far, refused ones too. */
   requests: StandInRequest[];
   /** Adds steps to the end of the script. */
   script(...steps: Step[]): void;
   /** Throws if a request was refused or had no step, or if a step is still unused. */
   assertDone(): void;
+  /** Stops the server. */
   close(): Promise<void>;
 }
 
 const ROUTE = /^\/v1(?:beta|alpha)?\/models\/([^/:]+):(generateContent|streamGenerateContent\?alt=sse)$/;
 
-/** A loopback server that speaks Gemini's wire protocol and refuses what Gemini refuses. It is no model. */
+/**
+ * A loopback server that speaks Gemini's wire protocol and refuses what Gemini refuses. It is no model.
+ *
+ * @example
+ * const gemini = await startGeminiStandIn({ script: ['Hello.'] });
+ * const plugins = [googleAI({ baseUrl: gemini.baseUrl, apiKey: 'test' })];
+ */
 export async function startGeminiStandIn(options: StandInOptions = {}): Promise<GeminiStandIn> {
   const steps = [...(options.script ?? [])];
   const respond = options.respond ?? (options.script ? undefined : respondByRules);

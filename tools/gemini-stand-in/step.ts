@@ -6,9 +6,13 @@ import type {
   WireRequest,
 } from '../../functions/kit/models/gemini/wire.js';
 
+/** A request that the stand-in got. */
 export interface StandInRequest {
+  /** The model's name in the URL. */
   model: string;
+  /** Whether it asked for a stream. */
   stream: boolean;
+  /** The key that it carried. */
   apiKey: string | undefined;
   /** With protocol fields in camelCase, however they were sent. */
   body: WireRequest;
@@ -36,10 +40,13 @@ export interface Fault {
   error?: WireError;
 }
 
+/** What the stand-in answers, or how it fails. */
 export interface Reply {
   /** A stream sends a string word by word, and a list item by item. */
   text?: string | string[];
+  /** Sent as a thought. */
   reasoning?: string;
+  /** The tools that it calls, in one round. */
   calls?: ScriptedCall[];
   /** Sent as they are, in place of `text`, `reasoning` and `calls`. */
   parts?: WirePart[];
@@ -49,13 +56,17 @@ export interface Reply {
   finishReason?: string;
   /** Blocks the prompt, so that there is no candidate. */
   blockReason?: string;
+  /** The token counts to report, as Gemini spells them. */
   usage?: UsageMetadata;
   /** An HTTP error in Google's format. `retryDelay` is such as `"0.2s"`. */
   error?: WireError & { code: number; retryDelay?: string; quotaId?: string };
   /** The whole HTTP response. */
   raw?: { body: string; status?: number; contentType?: string };
+  /** A wait before the answer begins. */
   delayMs?: number;
+  /** A wait between a stream's chunks. */
   chunkDelayMs?: number;
+  /** Breaks the answer part of the way through. */
   fault?: Fault;
 }
 

@@ -8,12 +8,17 @@ import type {
   ModelResponse,
 } from '../../functions/kit/models/model.js';
 
+/** One answer of a scripted model. */
 export interface ScriptedReply {
   /** A list is streamed item by item. */
   text?: string | string[];
+  /** Given as a reasoning part. */
   reasoning?: string;
+  /** The tools that it calls, in one round. */
   calls?: { name: string; args?: unknown }[];
+  /** Why it stopped, such as `length`. */
   finishReason?: ModelResponse['finishReason'];
+  /** The tokens to report. */
   usage?: Partial<Usage>;
 }
 
@@ -22,7 +27,9 @@ type Answer = string | ScriptedReply | Error;
 /** A string is a text answer, and an error is thrown. A function may assert on the request first. */
 export type ScriptedStep = Answer | ((request: ModelRequest) => Answer | Promise<Answer>);
 
+/** What `scriptedModel` gives. Pass it as `model`. */
 export interface ScriptedModel extends Model {
+  /** Gives the script's next step. The loop calls it. */
   generate(request: ModelRequest, options: ModelCallOptions): Promise<ModelResponse>;
   /** Each request as it was when it came. */
   readonly requests: ModelRequest[];
@@ -32,7 +39,13 @@ export interface ScriptedModel extends Model {
   assertDone(): void;
 }
 
-/** A model that gives one step for each request, in order. */
+/**
+ * A model that gives one step for each request, in order.
+ *
+ * @example
+ * const model = scriptedModel([{ calls: [{ name: 'refund', args: { id: 'A-1042' } }] }, 'Refunded.']);
+ * const ai = rekindle({ model });
+ */
 export function scriptedModel(script: ScriptedStep[] = [], { name = 'scripted' } = {}): ScriptedModel {
   const steps = [...script];
   const requests: ModelRequest[] = [];

@@ -16,6 +16,7 @@ import { advance, TestClock } from './test-clock.js';
 export interface TestFlowOptions<Output = unknown> extends ThreadOptions<Output> {
   /** Default `test-user`. */
   uid?: string;
+  /** What the flow sees in `context.auth.token`. */
   claims?: Record<string, unknown>;
   /** This user's tool documents by name, for `userTools.load()`. */
   userTools?: Record<string, object>;
@@ -25,10 +26,13 @@ export interface TestFlowOptions<Output = unknown> extends ThreadOptions<Output>
 
 /** One signed-in user of a flow. A caller's mistake rejects with a `RekindleError`. */
 export interface FlowTester<Input = Untyped, Output = Untyped> {
+  /** Starts a run, and resolves when it has paused or ended. */
   start(input?: Input, options?: { threadId?: string; requestId?: string }): Promise<Reply<Output>>;
+  /** Answers interrupts as the user, or retries a failed run. */
   resume(threadId: string, answers?: Answer[], options?: { retry?: boolean }): Promise<Reply<Output>>;
   /** Answers as the owner's backend does with `resumeThread`. */
   resumeAsServer(threadId: string, answers: Answer[]): Promise<Reply<Output>>;
+  /** Where the latest run stands, with the thread's messages. */
   get(threadId: string): Promise<GetReply<Output>>;
   /** Any request of the wire protocol. */
   request(data: unknown): Promise<Untyped>;
@@ -42,7 +46,14 @@ export interface FlowTester<Input = Untyped, Output = Untyped> {
   as(uid: string, options?: Pick<TestFlowOptions, 'claims' | 'userTools'>): FlowTester<Input, Output>;
 }
 
-/** Runs a flow, or what `onCallFlow` returned, as it runs when deployed, but with threads kept in memory. */
+/**
+ * Runs a flow, or what `onCallFlow` returned, as it runs when deployed, but with threads kept in memory.
+ *
+ * @example
+ * const user = testFlow(assistant);
+ * const { threadId, interrupts } = await user.start('Refund order A-1042.');
+ * const done = await user.resume(threadId, interrupts.map(({ id }) => ({ id, approve: true })));
+ */
 export function testFlow<Input, Output>(
   target: { readonly '~types'?: { input: Input; output: Output } },
   options: TestFlowOptions<Output> = {},

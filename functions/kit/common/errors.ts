@@ -20,9 +20,12 @@ export const STATUSES = [
   'UNAUTHENTICATED',
 ] as const;
 
+/** The kind of an error, as Google's APIs name it. A callable sends `NOT_FOUND` as `not-found`. */
 export type Status = (typeof STATUSES)[number];
 
+/** What `new RekindleError()` takes. */
 export interface RekindleErrorOptions {
+  /** The kind of error, such as `NOT_FOUND`. */
   status: Status;
   /** Shown to the model when a tool throws it, and to the client when a flow does. */
   message: string;
@@ -30,8 +33,11 @@ export interface RekindleErrorOptions {
   reason?: AnyReason;
   /** Whether the same request may succeed later. Defaults to true for the passing statuses. */
   retryable?: boolean;
+  /** How long to wait before another attempt. */
   retryAfterSeconds?: number;
+  /** Facts for the code that catches it. */
   details?: JsonObject;
+  /** The error behind it, for logs. */
   cause?: unknown;
 }
 
@@ -41,11 +47,17 @@ const BRAND = Symbol.for('rekindle.error');
 
 /** The one error whose text is safe to show. Any other exception is logged and reported without it. */
 export class RekindleError extends Error {
+  /** For logs. Test for the class with `instanceof`. */
   override readonly name = 'RekindleError';
+  /** The kind of error, such as `NOT_FOUND`. */
   readonly status: Status;
+  /** A stable code to branch on, where the message may be reworded. */
   readonly reason: AnyReason;
+  /** Whether the same request may succeed later. */
   readonly retryable: boolean;
+  /** How long to wait before another attempt, if that is known. */
   readonly retryAfterSeconds?: number;
+  /** Facts for the code that catches it. */
   readonly details?: JsonObject;
 
   constructor(options: RekindleErrorOptions) {
@@ -98,6 +110,11 @@ export function aborted(signal: AbortSignal): RekindleError {
 /**
  * For a tool to throw when it cannot tell whether its effect happened, as when a connection breaks
  * after the request was sent. The call then runs again only if it is idempotent or a person says so.
+ *
+ * @example
+ * const response = await fetch(url, { method: 'POST' }).catch((error) => {
+ *   throw outcomeUnknown('The bank did not answer.', error);
+ * });
  */
 export function outcomeUnknown(message: string, cause?: unknown): RekindleError {
   return new RekindleError({ status: 'UNKNOWN', reason: 'outcome-unknown', message, cause });

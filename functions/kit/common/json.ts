@@ -1,4 +1,6 @@
+/** A value that JSON can hold. */
 export type Json = string | number | boolean | null | Json[] | JsonObject;
+/** An object that JSON can hold. */
 export type JsonObject = { [key: string]: Json };
 
 export function isRecord(value: unknown): value is Record<string, unknown> {

@@ -33,12 +33,17 @@ export interface Limits {
   maxQueuedStarts?: number;
 }
 
+/** What `onInterrupt` is told. */
 export interface InterruptEvent {
   /** The same each time this event is delivered. */
   key: string;
+  /** The thread's user, who need not be the approver. */
   uid: string;
+  /** With `uid` and the interrupt's id, all that an answer needs. */
   threadId: string;
+  /** The run that paused. */
   runId: string;
+  /** The call, as a client sees it. */
   interrupt: Interrupt;
 }
 
@@ -54,21 +59,32 @@ export interface InterruptClosedEvent extends InterruptEvent {
 
 /** How a detached call ended. It has `error` if it failed or was denied, and otherwise `output`. */
 export interface DetachedOutcome {
+  /** The `id` that it had in a reply's `detached`. */
   callId: string;
+  /** The tool's name. */
   tool: string;
+  /** The call's arguments. */
   input: Untyped;
+  /** What the tool returned. */
   output?: Untyped;
   /** What the model is told. */
   error?: string;
 }
 
-export type FinishEvent<Output = unknown> = Reply<Output> & { key: string; uid: string };
+/** What `onFinish` is told: the run's last reply, and whose it is. */
+export type FinishEvent<Output = unknown> = Reply<Output> & {
+  /** The same each time this event is delivered. */
+  key: string;
+  /** The thread's user. */
+  uid: string;
+};
 
 export interface ThreadOptions<Output = unknown> {
   /** How long after a worker dies its run can be taken over. Default 20. */
   leaseSeconds?: number;
   /** Fail a run whose replay comes to a recorded call with other arguments. Default false: that only warns. */
   strict?: boolean;
+  /** Changes some of the limits on size and use. The others keep their defaults. */
   limits?: Partial<Limits>;
   /** How long a thread is kept after its last change. Default 30 days. */
   threadTtlSeconds?: number;

@@ -16,8 +16,12 @@ export function threads<Input, Output>(callable: FlowCallable<Input, Output>): T
 }
 
 /**
- * Answers interrupts from the owner's backend, those whose approver is `server` too. It is `threads(callable).resume`.
- * The run goes on in this process, which therefore needs the flow's secrets, unless `background` is set.
+ * Answers interrupts from the owner's backend, those whose approver is `server` too. It is
+ * `threads(callable).resume`. The run goes on in this process, which therefore needs the flow's secrets,
+ * unless `background` is set.
+ *
+ * @example
+ * await resumeThread(assistant, { uid, threadId, answers: [{ id, approve: true }] });
  */
 export async function resumeThread<Output>(
   callable: FlowCallable<unknown, Output>,
@@ -26,7 +30,14 @@ export async function resumeThread<Output>(
   return threads(callable).resume(options);
 }
 
-/** Removes all that Rekindle holds of a user: threads, live documents, tools, secrets and budget. Their working runs stop. */
+/**
+ * Removes all that Rekindle holds of a user: threads, live documents, tools, secrets and budget. Their
+ * working runs stop.
+ *
+ * @example
+ * await eraseUser(uid);
+ * await getAuth().deleteUser(uid);
+ */
 export async function eraseUser(
   uid: string,
   { firestore = defaultFirestore }: { firestore?: () => Firestore } = {},

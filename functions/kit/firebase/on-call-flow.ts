@@ -35,14 +35,25 @@ export interface FlowOptions<Output = unknown> extends CallableOptions, ThreadOp
   firestore?: () => Firestore;
 }
 
+/** What `onCallFlow` gives. Export it to deploy it, and pass it to `onFlowTasks`, `threads` and `testFlow`. */
 export interface FlowCallable<Input = Untyped, Output = Untyped>
   extends CallableFunction<unknown, Promise<Untyped>> {
   /** Only a type, from which clients infer theirs. */
   readonly '~types'?: { input: Input; output: Output };
 }
 
-/** Makes a flow a callable function whose runs pause for people, survive crashes and never run a finished call again. */
+/**
+ * Makes a flow a callable function whose runs pause for people, survive crashes and never run a finished call
+ * again.
+ *
+ * @example
+ * export const assistant = onCallFlow(
+ *   { secrets: ['GEMINI_API_KEY'], strict: true },
+ *   ai.defineFlow('assistant', async (message: string) => (await ai.chat({ tools }).send(message)).text),
+ * );
+ */
 export function onCallFlow<Input, Output>(flow: Flow<Input, Output>): FlowCallable<Input, Output>;
+/** With options: Firebase's own for a callable, such as `secrets` and `region`, and Rekindle's. */
 export function onCallFlow<Input, Output>(
   options: FlowOptions<Output>,
   flow: Flow<Input, Output>,

@@ -13,18 +13,25 @@ import { asStep } from '../steps/step-runner.js';
 import type { Tool, Untyped } from '../tools/tool.js';
 import { runDetachedCall } from './detached-call.js';
 
+/** The first argument of `ai.defineFlow`. */
 export interface FlowConfig<I extends MaybeSchema = MaybeSchema, O extends MaybeSchema = MaybeSchema> {
   /** Threads are stored under this name: a renamed flow no longer finds them. */
   name: string;
+  /** Zod 4, or another Standard Schema. An input that breaks it is refused before the flow runs. */
   inputSchema?: I;
+  /** An output that breaks it fails the run. */
   outputSchema?: O;
-  /** Accepted for code written for Genkit; chunks are not checked against it. */
+  /** Has no effect: it is accepted for code written for Genkit, and chunks are not checked against it. */
   streamSchema?: TypedSchema;
 }
 
+/** The second argument of a flow's function. */
 export interface FlowContext {
+  /** Shows progress to a streaming caller. A client gets it as a `data` chunk. */
   sendChunk(chunk: unknown): void;
+  /** The caller's context. Inside `onCallFlow`, `context.auth` is the signed-in user. */
   context: Context;
+  /** Fires when the run is cancelled, or the caller aborts. */
   abortSignal: AbortSignal;
   /** The thread that is being worked on. Absent outside `onCallFlow`. */
   threadId?: string;
@@ -37,9 +44,13 @@ export type FlowFunction<Input = Untyped, Output = unknown> = (
   flow: FlowContext,
 ) => Output | Promise<Output>;
 
+/** Options for calling a flow as a function. */
 export interface FlowCallOptions {
+  /** Reaches the flow and its tools. */
   context?: Context;
+  /** Stops the flow's model calls and tools. */
   abortSignal?: AbortSignal;
+  /** Gets what the flow passes to `sendChunk`. */
   onChunk?: (chunk: Untyped) => void;
 }
 
@@ -47,9 +58,12 @@ type FlowArguments<Input> = undefined extends Input
   ? [input?: Input, options?: FlowCallOptions]
   : [input: Input, options?: FlowCallOptions];
 
+/** What `ai.defineFlow` gives. Call it to run it in memory, or pass it to `onCallFlow` to make it durable. */
 export interface Flow<Input = Untyped, Output = Untyped> {
   (...args: FlowArguments<Input>): Promise<Output>;
+  /** Runs it in memory, and gives what it passes to `sendChunk` as it comes. */
   stream(...args: FlowArguments<Input>): { stream: AsyncIterable<Untyped>; output: Promise<Output> };
+  /** The name that its threads are stored under. */
   readonly name: string;
   /** @internal */
   readonly definition: FlowDefinition;

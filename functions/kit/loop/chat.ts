@@ -18,6 +18,7 @@ import {
 import type { GenerateResponse, GenerateStream } from './response.js';
 import { loadWindow } from './window-mark.js';
 
+/** Options of `ai.chat`, which apply to each of its messages. */
 export interface ChatOptions<O extends MaybeSchema = MaybeSchema>
   extends Omit<GenerateOptions<O>, 'prompt' | 'resume'> {
   /** Inside `onCallFlow`, a named chat is private to the run; the unnamed one continues the thread. */
@@ -32,9 +33,11 @@ export interface ChatOptions<O extends MaybeSchema = MaybeSchema>
   summarize?: Summarize;
 }
 
+/** A conversation that keeps its history. Send one message at a time. */
 export interface Chat<Default extends MaybeSchema = undefined> {
   /** Options given here apply to this message alone. */
   send<O extends MaybeSchema = Default>(input: GenerateInput<O>): Promise<GenerateResponse<Parsed<O>>>;
+  /** As `send`, with the answer's chunks as they come. */
   sendStream<O extends MaybeSchema = Default>(input: GenerateInput<O>): GenerateStream<Parsed<O>>;
   /** The history so far. Of a long thread it holds the recent part. */
   readonly messages: Message[];

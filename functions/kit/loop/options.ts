@@ -14,6 +14,7 @@ import type { Tool } from '../tools/tool.js';
 import type { ToolMiddleware } from '../tools/tool-action.js';
 
 export type Content = string | Part | Part[];
+/** A message, whose content may also be a string or a single part. */
 export type MessageInput = Message | { role: Role; content: Content; metadata?: Metadata };
 
 /** Wraps one model call. The request is its own copy, with the call's `context`. */
@@ -28,28 +29,41 @@ export type Middleware = ModelMiddleware | { model?: ModelMiddleware; tool?: Too
 /** `true` has the chat's own model write its summaries. */
 export type Summarize = boolean | { model?: Model | string };
 
+/** A piece of a message that is being made. */
 export interface GenerateChunk {
+  /** `tool` for the results of a round of calls. */
   role: 'model' | 'tool';
   /** Which of the call's new messages this belongs to, from 0. */
   index: number;
+  /** The parts that are new. */
   content: Part[];
+  /** The text in `content`. */
   text: string;
 }
 
+/** Answers to the interrupts that `messages` end with, for a loop that runs in memory. */
 export interface Resume {
+  /** From `tool.respond`: results for calls, which then do not run. */
   respond?: ToolResponsePart | ToolResponsePart[];
+  /** From `tool.restart`: calls to approve, or to run again. */
   restart?: ToolRequestPart | ToolRequestPart[];
 }
 
+/** Options of `ai.generate` and `ai.generateStream`. */
 export interface GenerateOptions<O extends TypedSchema | undefined = TypedSchema | undefined> {
+  /** A model, or a name such as `googleai/gemini-3.8-flash`. Give it here or to each call. */
   model?: Model | string;
   /** Tried when `model` is unavailable, out of quota or retired. */
   fallbackModel?: Model | string;
+  /** Instructions for the model, sent ahead of the messages. */
   system?: Content;
+  /** Earlier messages, oldest first. */
   messages?: MessageInput[];
+  /** The user's new message, which follows `messages`. */
   prompt?: Content;
+  /** What the model may call: tools, or the names of registered ones. */
   tools?: readonly (Tool | string)[];
-  /** `required` applies to the first turn. */
+  /** Default `auto`. `required` applies to the first turn. */
   toolChoice?: ToolChoice;
   /** Tool rounds before one last model call with tools off. Default 10. */
   maxTurns?: number;
@@ -59,17 +73,25 @@ export interface GenerateOptions<O extends TypedSchema | undefined = TypedSchema
   maxHistoryTokens?: number;
   /** With more tools than this, the model gets a search tool and the best matches. Default 128. */
   maxDeclaredTools?: number;
+  /** Hands the model's calls back in `toolRequests`, and runs none. Default false. */
   returnToolRequests?: boolean;
+  /** Answers the interrupts that `messages` end with. */
   resume?: Resume;
   /** Inside `onCallFlow`, `return` hands interrupts to the flow's code. Default `suspend`. */
   onInterrupt?: 'suspend' | 'return';
+  /** Asks for JSON, which is checked against the schema and given as `response.output`. */
   output?: { schema?: O; jsonSchema?: JsonSchema; format?: 'json' | 'text' };
+  /** The model's own settings, such as `temperature`. They merge with the defaults key by key. */
   config?: ModelConfig;
+  /** Reaches tools as `ctx.context`, and middleware. It is not sent to the model. */
   context?: Context;
+  /** Gets the answer in pieces, as it comes. */
   onChunk?: (chunk: GenerateChunk) => void;
   /** Inside `onCallFlow`, keeps this step's text and calls out of the client's stream. */
   quiet?: boolean;
+  /** Stops the model call, and fires the tools' own signals. */
   abortSignal?: AbortSignal;
+  /** Middleware around model calls and tool calls. The first is outermost. */
   use?: readonly Middleware[];
   /** Names the step in the journal. */
   stepName?: string;

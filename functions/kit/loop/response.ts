@@ -12,10 +12,14 @@ import type { Usage } from '../messages/usage.js';
 import type { Untyped } from '../tools/tool.js';
 import type { GenerateChunk } from './options.js';
 
+/** Why the loop ended. `stop` is a whole answer, and `interrupted` needs `resume`. */
 export type FinishReason = Turn['finishReason'] | 'interrupted';
 
+/** What a whole loop came to. */
 export interface GenerateResponse<Output = Untyped> {
+  /** The text of `message`, or an empty string. */
   text: string;
+  /** The reasoning in `message`, if the model showed any. */
   reasoning: string;
   /** The answer as `output` described it; null if none was asked for, or the model has not answered yet. */
   output: Output | null;
@@ -31,14 +35,19 @@ export interface GenerateResponse<Output = Untyped> {
   sources?: Source[];
   /** After Google Search: Google's HTML, which its terms require an app to show with the answer. */
   searchSuggestions?: string;
+  /** Why the loop ended. With any but `stop`, `text` may be short or empty. */
   finishReason: FinishReason;
+  /** More about `finishReason`, where there is more to say. */
   finishMessage?: string;
   /** Summed over every model call. */
   usage: Usage;
 }
 
+/** An answer that is being made. */
 export interface GenerateStream<Output = Untyped> {
+  /** Its chunks, as they come. Reading them is optional. */
   stream: AsyncIterable<GenerateChunk>;
+  /** What `generate` would have given. */
   response: Promise<GenerateResponse<Output>>;
 }
 

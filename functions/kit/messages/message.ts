@@ -1,6 +1,7 @@
 import type { Json, JsonObject } from '../common/json.js';
 import type { Source } from './source.js';
 
+/** Who a message is from. A `tool` message holds the results of one round of calls. */
 export type Role = 'system' | 'user' | 'model' | 'tool';
 
 export interface Metadata {
@@ -12,6 +13,7 @@ export interface Metadata {
   [key: string]: unknown;
 }
 
+/** What is known about a message, beside its content. You may add keys of your own. */
 export interface MessageMetadata extends Metadata {
   /** On a model's message: what it draws on. */
   sources?: Source[];
@@ -45,32 +47,46 @@ export interface PartMetadata extends Metadata, PauseMarks {
   isError?: boolean;
 }
 
+/** An image, a sound, a video or a document. */
 export interface Media {
   /** A `data:` URL, or one that the model's service can fetch. */
   url: string;
+  /** Such as `image/png`. A `data:` URL carries its own. */
   contentType?: string;
 }
 
+/** A call that the model asks for. */
 export interface ToolRequest {
+  /** The tool's name. */
   name: string;
   /** Always set, and unique, in messages that the loop returns. */
   ref?: string;
+  /** The arguments, as the model wrote them. */
   input?: unknown;
 }
 
+/** The result of a call. */
 export interface ToolResponse {
+  /** The tool's name. */
   name: string;
+  /** The `ref` of the request that it answers. */
   ref?: string;
+  /** What the tool returned, or `{error}` if the call failed or was denied. */
   output?: unknown;
   /** Text and media from a `multipart` tool. */
   content?: Part[];
 }
 
 interface PartFields {
+  /** Plain text. */
   text: string;
+  /** What the model shows of its thinking. */
   reasoning: string;
+  /** The file, or where it is. */
   media: Media;
+  /** The tool and its arguments. */
   toolRequest: ToolRequest;
+  /** The tool and its result. */
   toolResponse: ToolResponse;
   /** Content that only its own provider understands, such as code execution. Never reaches a client. */
   custom: JsonObject;
@@ -79,19 +95,33 @@ interface PartFields {
 /** Other kinds' fields are declared absent, so that `part.text` can be read on any part. */
 type PartOf<Kind extends keyof PartFields> = Pick<PartFields, Kind> & {
   [Other in Exclude<keyof PartFields, Kind>]?: undefined;
-} & { metadata?: PartMetadata };
+} & {
+  /** Marks on the part, such as `isError` on a result and `interrupt` on a call. */
+  metadata?: PartMetadata;
+};
 
+/** A part that holds text. */
 export type TextPart = PartOf<'text'>;
+/** A part that holds a model's reasoning. */
 export type ReasoningPart = PartOf<'reasoning'>;
+/** A part that holds a file. */
 export type MediaPart = PartOf<'media'>;
+/** A part of a model's message that calls a tool. */
 export type ToolRequestPart = PartOf<'toolRequest'>;
+/** A part of a `tool` message that answers a call. */
 export type ToolResponsePart = PartOf<'toolResponse'>;
+/** A part that only one provider understands. */
 export type CustomPart = PartOf<'custom'>;
+/** One piece of a message. Any kind's field can be read on any part, and is undefined on the other kinds. */
 export type Part = TextPart | ReasoningPart | MediaPart | ToolRequestPart | ToolResponsePart | CustomPart;
 
+/** One turn of a conversation, as plain JSON. */
 export interface Message {
+  /** Who it is from. */
   role: Role;
+  /** Its parts, in order. */
   content: Part[];
+  /** Such as the sources that an answer draws on. */
   metadata?: Metadata;
 }
 

@@ -1,8 +1,10 @@
 /** Tokens, as the model's service counts them. */
 export interface Usage {
+  /** All that was sent: instructions, history and the tools' declarations. */
   inputTokens: number;
   /** Includes reasoning, which is billed as output. */
   outputTokens: number;
+  /** Input and output together. */
   totalTokens: number;
   /** Those of `inputTokens` that came from the service's cache, at its lower price. Absent if it reported none. */
   cachedTokens?: number;

@@ -7,10 +7,13 @@ import type {
   ResolvedModel,
 } from './model.js';
 
+/** The first argument of `ai.defineModel`. */
 export interface ModelDefinition {
+  /** What `model` options and prompt files call it. */
   name: string;
-  /** Tools are taken as supported unless `tools` is false. */
+  /** Tools are taken as supported unless `tools` is false. The other features have no effect. */
   supports?: ModelSupports;
+  /** Defaults for each request's `config`. */
   config?: ModelConfig;
 }
 

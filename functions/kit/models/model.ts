@@ -3,43 +3,59 @@ import type { Usage } from '../messages/usage.js';
 import type { JsonSchema } from '../schema/schema.js';
 import type { Context } from '../steps/scope.js';
 
+/** A model's own settings, such as `temperature`. */
 export type ModelConfig = Record<string, unknown>;
+/** Whether the model may call a tool, must call one, or may not. Default `auto`. */
 export type ToolChoice = 'auto' | 'required' | 'none';
 export type ModelFinishReason = 'stop' | 'length' | 'blocked' | 'other' | 'unknown';
 
 /** A tool as its author wrote it. Fitting the name and schema to a service is the adapter's job. */
 export interface ToolDeclaration {
+  /** What the model's calls must name. */
   name: string;
+  /** Empty if the tool has none. */
   description: string;
+  /** The JSON Schema of its arguments. */
   inputSchema: JsonSchema;
 }
 
+/** What a model, or model middleware, is asked. */
 export interface ModelRequest {
   /** Each message with tool requests is followed by one `tool` message that answers them, in order. */
   messages: Message[];
+  /** The tools that are declared on this turn. */
   tools: ToolDeclaration[];
+  /** Absent means `auto`. */
   toolChoice?: ToolChoice;
   /** The final answer must be JSON, of this schema if there is one. */
   output?: { schema?: JsonSchema };
+  /** The model's defaults, with the call's settings over them. */
   config: ModelConfig;
   /** Always set for middleware, and never for a model. It is not enumerable. */
   readonly context?: Context;
 }
 
+/** A model's answer to one request. */
 export interface ModelResponse {
   /** Absent or empty when the model said nothing. The loop gives each tool request a unique `ref`. */
   message?: Message;
+  /** Why the model stopped. An answer that calls tools has `stop` too. */
   finishReason?: ModelFinishReason;
+  /** The service's own words for that. */
   finishMessage?: string;
+  /** The tokens of this call, which count towards `tokensPerDay`. */
   usage?: Partial<Usage>;
   /** The model that really answered, as names get rerouted. */
   modelVersion?: string;
 }
 
+/** What a model gets beside the request. */
 export interface ModelCallOptions {
+  /** Pass it to `fetch`, so that a cancel ends the request. */
   abortSignal: AbortSignal;
   /** Whether anyone listens to `sendChunk`. */
   streamingRequested: boolean;
+  /** Streams a piece of the answer. The response must still hold all of it. */
   sendChunk(chunk: { content: Part[] }): void;
   /** Takes the attempt's usage so far, which counts if it then fails. Without it, that is estimated. */
   reportUsage?(usage: Partial<Usage>): void;
@@ -52,9 +68,11 @@ export interface ModelSupports {
   [feature: string]: unknown;
 }
 
+/** A language model, from `googleAI.model`, `fromAiSdk` or `ai.defineModel`. */
 export interface Model {
   /** `provider/name`. */
   readonly name: string;
+  /** What it can do. Only `supports.tools` has an effect: without it, a call with tools is refused. */
   readonly info: { readonly supports: ModelSupports };
   /** Defaults for the request's `config`. */
   readonly config?: ModelConfig;
@@ -69,6 +87,8 @@ export type ResolvedModel = Model & Required<Pick<Model, 'generate'>>;
 
 /** Serves the models named `<name>/…`. */
 export interface Plugin {
+  /** The provider, such as `googleai`. */
   readonly name: string;
+  /** Makes the model of that name. */
   model(name: string): ResolvedModel;
 }

@@ -11,19 +11,32 @@ import type { Renderer } from './renderer.js';
 
 export type { Prompt, PromptConfig } from './prompt.js';
 
+/** The part of an instance that makes prompts. */
 export interface Prompts {
-  /** `template` is Handlebars, and may use `{{role}}`, `{{history}}`, `{{media}}` and partials. */
+  /**
+   * `template` is Handlebars, and may use `{{role}}`, `{{history}}`, `{{media}}` and partials.
+   *
+   * @example
+   * const greet = ai.definePrompt({ name: 'greet' }, 'Greet {{name}} warmly.');
+   * const { text } = await greet({ name: 'Ada' });
+   */
   definePrompt<I extends TypedSchema | undefined = undefined, O extends TypedSchema | undefined = undefined>(
     config: PromptConfig<I, O>,
     template?: string,
   ): Prompt<PromptInput<I>, Parsed<O>>;
-  /** A prompt from `definePrompt`, or else the file `name.prompt`, which is read when first called. */
+  /**
+   * A prompt from `definePrompt`, or else the file `name.prompt`, which is read when first called.
+   *
+   * @example
+   * const { text } = await ai.prompt('invitation')({ guest: 'Ada' });
+   */
   prompt<Input = Untyped, Output = Untyped>(
     name: string,
     options?: { variant?: string },
   ): Prompt<Input, Output>;
 }
 
+/** @internal */
 export function createPrompts(host: PromptHost): Prompts {
   const defined = new Map<string, Definition>();
   let renderer: Promise<Renderer> | undefined;

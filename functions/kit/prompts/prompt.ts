@@ -14,15 +14,22 @@ type Computed<Input, Result> = (
 /** A string is a Handlebars template. */
 export type PromptContent<Input> = string | Part | Part[] | Computed<Input, string | Part | Part[]>;
 
+/** The first argument of `ai.definePrompt`. Generate options given here are the prompt's defaults. */
 export interface PromptConfig<I extends MaybeSchema = MaybeSchema, O extends MaybeSchema = MaybeSchema>
   extends Omit<GenerateOptions<O>, 'system' | 'messages' | 'prompt'> {
+  /** What `ai.prompt` finds it by. */
   name: string;
+  /** Tells apart prompts of one name. */
   variant?: string;
+  /** A note for readers. It has no effect, and the model does not see it. */
   description?: string;
+  /** The schema that a call's input is checked against, and defaults for its variables. */
   input?: { schema?: I; jsonSchema?: JsonSchema; default?: Record<string, unknown> };
+  /** Instructions for the model: a template, parts, or a function of the input. */
   system?: PromptContent<Parsed<I>>;
   /** A template here may use `{{role}}` and `{{history}}`. */
   messages?: string | MessageInput[] | Computed<Parsed<I>, MessageInput[]>;
+  /** The user's message: a template, parts, or a function of the input. */
   prompt?: PromptContent<Parsed<I>>;
 }
 
@@ -34,8 +41,10 @@ type PromptArguments<Input> =
     ? [input?: Input, options?: GenerateOptions]
     : [input: Input, options?: GenerateOptions];
 
+/** Call it with its input to render it and run `generate`. */
 export interface Prompt<Input = Untyped, Output = Untyped> {
   (...call: PromptArguments<Input>): Promise<GenerateResponse<Output>>;
+  /** The same, with the answer's chunks as they come. */
   stream(...call: PromptArguments<Input>): GenerateStream<Output>;
   /** The options that a call would give to `generate`, with everything rendered into `messages`. */
   render(...call: PromptArguments<Input>): Promise<GenerateOptions & { messages: Message[] }>;

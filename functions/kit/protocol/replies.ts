@@ -21,7 +21,9 @@ export type Approver = 'user' | 'server';
 export type Interrupt = {
   /** What an answer names. */
   id: string;
+  /** What it needs. A later release may add kinds, for flows that use new features. */
   kind: InterruptKind;
+  /** Who may answer. A client only shows those of the `server`. */
   approver: Approver;
   /** The name of the tool, or of the `ai.run` step. */
   tool: string;
@@ -43,7 +45,9 @@ export type Interrupt = {
 
 /** An `ai.sleep` or an `ai.waitFor` that has not ended. */
 export type Wait = {
+  /** `event` is an `ai.waitFor`. */
   kind: 'sleep' | 'event';
+  /** The sleep's name, or the event's. */
   name: string;
   /** The ISO time at which it ends by itself. */
   until?: string;
@@ -53,15 +57,19 @@ export type Wait = {
 export type OpenCall = {
   /** The `callId` of its interrupts, and of a `cancel`. */
   id: string;
+  /** The tool's name. */
   tool: string;
+  /** The call's arguments. */
   input: unknown;
   /** `running`, `interrupted` or `waiting`. */
   status: RunStatus;
+  /** What it waits for. Absent if nothing. */
   waits?: Wait[];
 };
 
 /** Why a run failed. */
 export type RunError = {
+  /** The kind of error, such as `UNAVAILABLE`. */
   status: Status;
   /** A stable code to branch on. */
   reason: AnyReason;
@@ -69,13 +77,17 @@ export type RunError = {
   message: string;
   /** Whether `resume` with `retry: true` may get further. */
   retryable: boolean;
+  /** How long to wait before a retry, if that is known. */
   retryAfterSeconds?: number;
 };
 
 /** Where a run stands. */
 export type Reply<Output = unknown> = {
+  /** Send it with the next input to continue the conversation. */
   threadId: string;
+  /** One for each input. It stays the same across pauses. */
   runId: string;
+  /** Says what to do next. */
   status: RunStatus;
   /** What the flow returned, once the run is `done`. */
   output?: Output;
@@ -103,12 +115,15 @@ export interface ThreadMessage extends Message {
 
 /** One run of a thread, for a screen that shows inputs and outputs and not messages. */
 export type ListedRun<Output = unknown> = {
+  /** What `get` and `replace` take. */
   runId: string;
+  /** Where it stands, or how it ended. */
   status: RunStatus;
   /** Left out above 16 KiB. */
   input?: unknown;
   /** Left out above 64 KiB. A `get` with this `runId` has it. */
   output?: Output;
+  /** Set if it has `failed`. */
   error?: RunError;
 };
 
@@ -125,7 +140,12 @@ export type GetReply<Output = unknown> = Reply<Output> & {
 };
 
 /** The reply to `rename`. */
-export type RenameReply = { threadId: string; title: string };
+export type RenameReply = {
+  /** The thread that was renamed. */
+  threadId: string;
+  /** The title as it was stored. */
+  title: string;
+};
 
 /** The reply to `list`. */
 export type ListReply = {

@@ -5,6 +5,7 @@ export type ToolKind = 'http' | 'client' | 'catalog' | 'openapi' | 'mcp';
 /** A JSON Schema, as a map or as JSON text. */
 type DocumentSchema = Record<string, unknown> | string;
 
+/** How a document's requests carry one of the user's secrets. */
 export type ToolAuth = {
   /** The name of a secret stored with `putSecret`. */
   secret: string;
@@ -20,6 +21,7 @@ export type ToolAuth = {
 
 /** Sends the access token of an account that the user has connected. */
 export interface ConnectionAuth {
+  /** Tells this from auth with a stored secret. */
   type: 'connection';
   /** One of the app's providers. An `mcp` document leaves it out to sign in to the server itself. */
   name?: string;
@@ -84,6 +86,7 @@ export interface McpToolDocument extends RemoteFields {
   only?: string[];
 }
 
+/** A tool, or a set of tools, as a user stores it. Its `kind` says which fields it has. */
 export type ToolDocument =
   HttpToolDocument | ClientToolDocument | CatalogToolDocument | OpenApiToolDocument | McpToolDocument;
 
@@ -153,9 +156,11 @@ export interface SecretListing {
 
 /** Why a tool that is saved will not work as its user expects. */
 export interface ToolWarning {
+  /** A secret is not stored, or is for another origin; or one of the app's own tools has this name. */
   reason: 'secret-missing' | 'secret-origin' | 'tool-shadowed';
   /** The secret, or the tool. */
   name: string;
+  /** Safe to show. */
   message: string;
 }
 
@@ -178,9 +183,11 @@ export interface OperationListing {
   imported: boolean;
 }
 
+/** The reply to `previewOpenApi`. */
 export interface PreviewReply {
   /** The server that the document names. */
   baseUrl?: string;
+  /** Pass the names of those that the user picks to `importOpenApi`. */
   operations: OperationListing[];
 }
 
@@ -208,7 +215,9 @@ export interface CatalogListing {
   settingsSchema?: Record<string, unknown>;
 }
 
+/** An account that the user has connected, or could. */
 export interface ConnectionListing {
+  /** The provider's name, or the `mcp` document's. */
   name: string;
   /** `expired` also stands for a grant that was found to be revoked, or that lacks a scope. */
   status: 'connected' | 'expired' | 'none';
@@ -216,11 +225,15 @@ export interface ConnectionListing {
   scopes: string[];
 }
 
+/** The reply to `list`: all that a page for managing tools shows. */
 export interface ToolListReply {
+  /** The user's documents, those that are set aside too. */
   documents: DocumentListing[];
+  /** Their names and origins, and never their values. */
   secrets: SecretListing[];
   /** The app's providers, then the user's MCP servers that need sign-in. Absent only from an older server. */
   connections?: ConnectionListing[];
+  /** The app's tools that a `catalog` document can switch on. */
   catalog: CatalogListing[];
   /** The kinds that users may save. */
   kinds: ToolKind[];

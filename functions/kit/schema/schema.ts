@@ -2,6 +2,7 @@ import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { readDocument } from './json/document.js';
 import { fromStandardSchema } from './standard-schema.js';
 
+/** A JSON Schema, of draft 2020-12 or 7. */
 export type JsonSchema = { [keyword: string]: unknown };
 
 /** Zod 4, or any other Standard Schema that gives JSON Schema. */

@@ -3,12 +3,15 @@ import { linkAbort } from '../common/abort.js';
 import { memoryRunner } from './memory-runner.js';
 import type { StepRunner } from './step-runner.js';
 
+/** The signed-in user. */
 export interface Auth {
+  /** Their id in Firebase Auth. Authorise by this, and never by a tool's arguments. */
   uid: string;
   /** The claims of the caller's verified ID token. */
   token?: Record<string, unknown>;
 }
 
+/** What a caller hands down to flows, tools and middleware. It is not sent to the model. */
 export interface Context {
   /** Always there inside `onCallFlow`. */
   auth?: Auth;

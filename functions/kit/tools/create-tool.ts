@@ -42,7 +42,12 @@ export type ToolFactory = <
     : Returning<O, Result, Parameters<ToolFunction<Parsed<I>>>>,
 ) => Tool<Given<I>, Multipart extends true ? MultipartResult<Parsed<O>> : Produced<O, Result>>;
 
-/** Makes a tool without registering it. Without `fn`, every call interrupts. */
+/**
+ * Makes a tool without registering it. Without `fn`, every call interrupts.
+ *
+ * @example
+ * const readCart = dynamicTool({ name: 'readCart', description: 'Lists the cart.' }, () => cart.items);
+ */
 export const dynamicTool: ToolFactory = (config: ToolConfig, fn?: ToolFunction) =>
   createTool(asDynamic(config), fn);
 

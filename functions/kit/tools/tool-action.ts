@@ -12,14 +12,19 @@ import type { Outcome } from '../steps/outcome.js';
 import { type Context, runInScope } from '../steps/scope.js';
 import type { MultipartResult, ToolContext, ToolDefinition, ToolFunction } from './tool.js';
 
+/** A call, as tool middleware sees it. */
 export interface ToolCall {
+  /** The tool's name. */
   name: string;
+  /** The `ref` of the model's request. */
   ref?: string;
   /** Validated, with defaults and transforms applied. */
   input: unknown;
+  /** The caller's context. */
   context: Context;
 }
 
+/** Wraps a tool's function. What it returns is the call's result. */
 export type ToolMiddleware = (call: ToolCall, next: (call: ToolCall) => Promise<unknown>) => Promise<unknown>;
 
 export interface CallSite {

@@ -8,7 +8,9 @@ import type { Context } from '../steps/scope.js';
 export type Untyped = any;
 export type Parsed<S> = S extends TypedSchema ? OutputOf<S> : Untyped;
 
+/** The second argument of a tool's function. */
 export interface ToolContext {
+  /** The caller's context. Authorise by `context.auth.uid`, and never by an argument: the model chooses those. */
   context: Context;
   /** The thread that is being worked on. Absent outside `onCallFlow`. */
   threadId?: string;
@@ -31,31 +33,45 @@ export type ToolFunction<Input = Untyped, Output = unknown> = (
   context: ToolContext,
 ) => Output | Promise<Output>;
 
+/** What a tool with `multipart: true` returns. */
 export interface MultipartResult<Output = unknown> {
+  /** The result, which `outputSchema` describes. */
   output?: Output;
+  /** Text and media for the model to see beside it. */
   content?: Part[];
 }
 
+/** The first argument of `ai.defineTool`, `ai.dynamicTool` and `ai.defineInterrupt`. */
 export interface ToolConfig<
   I extends TypedSchema | undefined = TypedSchema | undefined,
   O extends TypedSchema | undefined = TypedSchema | undefined,
 > {
+  /** What the model calls it by. */
   name: string;
+  /** Tells the model what it does, and when to use it. */
   description?: string;
+  /** Zod 4, or a Standard Schema that gives JSON Schema. Arguments that break it go back to the model. */
   inputSchema?: I;
+  /** JSON Schema, in place of `inputSchema`. */
   inputJsonSchema?: JsonSchema;
+  /** Checks the tool's result, or the answer to its interrupt. */
   outputSchema?: O;
+  /** JSON Schema, in place of `outputSchema`. */
   outputJsonSchema?: JsonSchema;
+  /**
+   * Has no effect: it is accepted for code written for Genkit. To show data with an interrupt, use
+   * `requestMetadata`.
+   */
   metadata?: Record<string, unknown>;
   /** The function returns `{output?, content?}`, with media in `content`. */
   multipart?: boolean;
-  /** Whether a person must approve the call before it runs. */
+  /** Whether a person must approve the call before it runs. Default false. */
   approval?: boolean | ((input: Parsed<I>, options: { context: Context }) => boolean | Promise<boolean>);
   /** Who may answer this tool's interrupts. Default `user`. */
   approver?: Approver;
   /** Shown with an approval, or with the interrupt of a tool that has no function. */
   requestMetadata?: Record<string, unknown> | ((input: Parsed<I>) => unknown);
-  /** Whether a call whose outcome is unknown may simply run again, with the same key. */
+  /** Whether a call whose outcome is unknown may simply run again, with the same key. Default false. */
   idempotent?: boolean;
   /** Inside `onCallFlow`, the default is the time that the function has left. */
   timeoutSeconds?: number;
@@ -80,9 +96,12 @@ export interface ToolDefinition {
   readonly run: ToolFunction | undefined;
 }
 
+/** Pass it in `tools`, or call it yourself. Inside `onCallFlow`, that call is a recorded step too. */
 export interface Tool<Input = Untyped, Output = Untyped> {
   (input: Input, options?: { context?: Context; abortSignal?: AbortSignal }): Promise<Output>;
+  /** What the model calls it by. */
   readonly name: string;
+  /** Empty if it was given none. */
   readonly description: string;
   /** @internal */
   readonly definition: ToolDefinition;

@@ -11,14 +11,25 @@ export type CatalogFunction<Input = Untyped, Settings = Untyped> = (
   context: ToolContext & { settings: Settings },
 ) => unknown;
 
+/** What `defineCatalogTool` gives, for the `catalog` of `defineUserTools`. */
 export interface CatalogTool {
+  /** Its `name` is what a document's `uses` names. */
   readonly config: ToolConfig;
   /** @internal */
   readonly settings: Schema | undefined;
+  /** Its function. */
   readonly run: CatalogFunction;
 }
 
-/** A tool that each user switches on with a `catalog` document, whose `settings` arrive as `ctx.settings`. */
+/**
+ * A tool that each user switches on with a `catalog` document, whose `settings` arrive as `ctx.settings`.
+ *
+ * @example
+ * const lights = defineCatalogTool(
+ *   { name: 'lights', description: 'Turns the lights off.', settingsSchema: z.object({ room: z.string() }) },
+ *   (_input, { settings }) => turnOff(settings.room),
+ * );
+ */
 export function defineCatalogTool<
   I extends TypedSchema | undefined = undefined,
   O extends TypedSchema | undefined = undefined,

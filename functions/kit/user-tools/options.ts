@@ -7,6 +7,7 @@ import { type Connections, type ConnectionsOptions, parseConnections } from './c
 import { type AllowHosts, type HostRule, parseAllowHosts } from './network/allow-hosts.js';
 import type { ToolStore } from './store.js';
 
+/** Limits on each user's stored tools, and on their calls. */
 export interface UserToolLimits {
   /** Documents per user. Default 1,000. */
   maxDocuments: number;
@@ -50,6 +51,7 @@ export interface ToolOptions {
    * newest first. Default: the `REKINDLE_SECRET_KEY` secret. Read only when a secret is used.
    */
   secretKey?: string | { value(): string } | (() => string | undefined);
+  /** Changes some of the limits. The others keep their defaults. */
   limits?: Partial<UserToolLimits>;
   /** Gives a host name's IP addresses, in place of the system's resolver. They are checked the same way. */
   resolveHost?: (hostname: string) => Promise<string[]>;

@@ -16,11 +16,17 @@ export interface UserTools {
   readonly kinds: readonly wire.ToolKind[];
   /** Reads the user's tools afresh, with one query. By default, the user is the signed-in caller. */
   load(uid?: string): Promise<Tool[]>;
+  /** Checks and saves a document. By default it replaces one of that name. */
   put(uid: string, name: string, tool: wire.ToolDocument, options?: wire.SaveOptions): Promise<wire.PutReply>;
+  /** The user's documents, connections and secrets' names, and what the app lets them add. */
   list(uid: string): Promise<wire.ToolListReply>;
+  /** Deletes a document. Its secrets stay. */
   delete(uid: string, name: string): Promise<{ name: string }>;
+  /** Encrypts and stores a secret, for one origin. It cannot be read back. */
   putSecret(uid: string, name: string, secret: wire.SecretInput): Promise<wire.SecretListing>;
+  /** Deletes a secret. The documents that use it stay. */
   deleteSecret(uid: string, name: string): Promise<{ name: string }>;
+  /** Saves an OpenAPI document's operations as one set of tools. */
   importOpenApi(uid: string, name: string, source: wire.OpenApiImport): Promise<wire.ImportReply>;
   /** Encrypts the user's secrets and connections again with the newest key, so that an older key can be dropped. */
   rotateSecrets(uid: string): Promise<Rotation>;

@@ -19,12 +19,15 @@ export interface ServerListOptions {
   approver?: Approver;
   /** Threads that have not changed for this long. */
   olderThanSeconds?: number;
+  /** From the page before. */
   cursor?: string;
 }
 
 /** A page of the server's list. It may be short or empty, and still have a `cursor`. */
 export interface ServerListReply {
+  /** At most 50, each with its user and its open interrupts. */
   threads: (ListReply['threads'][number] & { uid: string; runId: string; interrupts: Interrupt[] })[];
+  /** Set when there may be more. Pass it back with the same options. */
   cursor?: string;
 }
 

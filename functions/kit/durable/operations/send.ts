@@ -10,7 +10,9 @@ import type { Worker } from '../worker/worker.js';
 
 /** An event for one thread. */
 export interface SendOptions {
+  /** The thread's user. */
   uid: string;
+  /** The thread whose mailbox gets the event. */
   threadId: string;
   /** The name that `ai.waitFor` was or will be given. */
   event: string;

@@ -13,13 +13,17 @@ import { stepsOf } from './steps.js';
 
 /** One user's thread. */
 export interface ThreadAddress {
+  /** The thread's user. */
   uid: string;
+  /** As a reply or a hook gave it. */
   threadId: string;
 }
 
 /** A run that the server starts for a user. */
 export interface ServerStartOptions<Input = unknown> {
+  /** The user whose thread, tools and limits the run gets. */
   uid: string;
+  /** The flow's input, which is checked against its schema. */
   input?: Input;
   /** Default: a new thread. */
   threadId?: string;
@@ -33,8 +37,11 @@ export interface ServerStartOptions<Input = unknown> {
 
 /** Answers that the server gives. */
 export interface ResumeThreadOptions extends ThreadAddress {
+  /** Default: the thread's latest run. */
   runId?: string;
+  /** One for each interrupt that is to close. The others stay open. */
   answers?: Answer[];
+  /** Takes a failed run on from where it stopped. Default false. */
   retry?: boolean;
   /** Who answered. The tool sees it as `ctx.approvedBy`, and `steps` keeps it. */
   by?: string;
@@ -44,7 +51,9 @@ export interface ResumeThreadOptions extends ThreadAddress {
 
 /** The reply to a server's start that waits its turn. */
 export interface QueuedReply {
+  /** The thread in which the run will start. */
   threadId: string;
+  /** Tells this from a `Reply`. */
   queued: true;
 }
 

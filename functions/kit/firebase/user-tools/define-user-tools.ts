@@ -5,12 +5,20 @@ import { defaultFirestore } from '../firestore.js';
 import { servedToolNames } from '../served-flows.js';
 import { firestoreToolStore } from './firestore-tool-store.js';
 
+/** Options of `defineUserTools`. */
 export interface UserToolsOptions extends ToolOptions {
   /** Default: the default app's default database. */
   firestore?: Firestore | (() => Firestore);
 }
 
-/** Tools that each user keeps in Firestore, under `rekindleUsers/{uid}/rekindleTools`. */
+/**
+ * Tools that each user keeps in Firestore, under `rekindleUsers/{uid}/rekindleTools`.
+ *
+ * @example
+ * const userTools = defineUserTools({ allowHosts: ['api.example.com'] });
+ * // In a flow:
+ * const chat = ai.chat({ tools: await userTools.load() });
+ */
 export function defineUserTools(options: UserToolsOptions = {}): DefinedUserTools {
   const { firestore = defaultFirestore } = options;
   return createUserTools(

@@ -5,8 +5,14 @@ import { onSignedInCall } from '../callable.js';
 
 type UserToolsCallable = CallableFunction<unknown, Promise<unknown>>;
 
-/** A callable through which signed-in users manage their own tools and secrets. */
+/**
+ * A callable through which signed-in users manage their own tools and secrets.
+ *
+ * @example
+ * export const myTools = onCallUserTools(userTools, { secrets: ['REKINDLE_SECRET_KEY'] });
+ */
 export function onCallUserTools(userTools: UserTools, options?: CallableOptions): UserToolsCallable;
+/** With the options first, as `onCall` takes them. */
 export function onCallUserTools(options: CallableOptions, userTools: UserTools): UserToolsCallable;
 export function onCallUserTools(
   first: UserTools | CallableOptions,

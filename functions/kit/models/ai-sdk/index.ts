@@ -5,10 +5,11 @@ import type { AiSdkConfig, AiSdkLanguageModel } from './language-model.js';
 
 export type { AiSdkConfig, AiSdkLanguageModel };
 
+/** Options of `fromAiSdk`. */
 export interface AiSdkOptions {
   /** Defaults for each request's `config`. */
   config?: AiSdkConfig;
-  /** The AI SDK does not say what a model can do, so tools and media are assumed. */
+  /** The AI SDK does not say what a model can do, so tools are assumed. Only `tools: false` has an effect. */
   supports?: ModelSupports;
   /** Ends one attempt, which is then retried. Default 600, or 1,200 for a stream. */
   timeoutSeconds?: number;

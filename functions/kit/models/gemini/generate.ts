@@ -12,6 +12,7 @@ import { toRequest } from './to-request.js';
 import { send } from './transport.js';
 import type { WirePart } from './wire.js';
 
+/** Options of `googleAI`. */
 export interface GoogleAIOptions {
   /** Default: `GEMINI_API_KEY`, `GOOGLE_API_KEY` or `GOOGLE_GENAI_API_KEY`, read at each call. */
   apiKey?: string;
@@ -19,6 +20,7 @@ export interface GoogleAIOptions {
   baseUrl?: string;
   /** Default: `v1beta`. */
   apiVersion?: string;
+  /** Added to each request. */
   customHeaders?: Record<string, string>;
   /** Ends one attempt, which is then retried. Default 600, or 1,200 for a stream, as Gemini allows. */
   timeoutSeconds?: number;

@@ -10,6 +10,7 @@ export interface OAuthProvider {
   authorizationUrl: string;
   /** Where tokens come from. Its host must be in `allowHosts`. */
   tokenUrl: string;
+  /** From registering your app with the provider. */
   clientId: Setting;
   /** It is stored nowhere, and sent only to `tokenUrl`, and to a `revocationUrl` on the same origin. */
   clientSecret?: Setting;
