@@ -67,7 +67,7 @@ export interface GetOptions {
   signal?: AbortSignal;
 }
 
-/** Methods that advance a run resolve when it is done, failed or cancelled, or waits for a person. */
+/** Methods that advance a run resolve when it is done, failed or cancelled, or waits: for a person, a time or an event. */
 export interface FlowClient<Input = unknown, Output = unknown> {
   /** Starts a run, in a new thread unless `threadId` is given. */
   send(input: Input, options?: SendOptions): Promise<Reply<Output>>;
@@ -85,8 +85,8 @@ export interface FlowClient<Input = unknown, Output = unknown> {
   answer(run: RunRef, interruptId: string, output: unknown, options?: Listeners): Promise<Reply<Output>>;
   /** Carries a run on: with several `answers` at once, with `retry` after a failure, or as it is. */
   resume(run: RunRef, options?: Listeners & { answers?: Answer[]; retry?: boolean }): Promise<Reply<Output>>;
-  /** Stops the run. Calls that ran are not undone. */
-  cancel(run: RunRef): Promise<Reply<Output>>;
+  /** Stops the run or, with `callId`, that detached call alone. Calls that ran are not undone. */
+  cancel(run: RunRef & { callId?: string }): Promise<Reply<Output>>;
   /** Where the run stands, with the thread's messages. Changes nothing. */
   get(run: RunRef, options?: GetOptions): Promise<GetReply<Output>>;
   /** A page of the user's threads, newest first. */
@@ -151,7 +151,7 @@ export function flowClient<F extends TypedFlow = TypedFlow>(
       resume(run, { ...listeners, answers: [{ id, approve: false, reason }] }),
     answer: (run, id, output, listeners) =>
       resume(run, { ...listeners, answers: [{ id, output: output ?? null }] }),
-    cancel: ({ threadId, runId }) => connection(() => ({ op: 'cancel', threadId, runId })),
+    cancel: ({ threadId, runId, callId }) => connection(() => ({ op: 'cancel', threadId, runId, callId })),
     get: ({ threadId, runId }, { cursor, after, runs, signal } = {}) =>
       connection(() => ({ op: 'get', threadId, runId, cursor, after, runs }), { signal }),
     list: ({ status, cursor } = {}) => connection(() => ({ op: 'list', status, cursor })),

@@ -8,7 +8,7 @@ type AnswerOnDevice = (interrupts: Interrupt[], signal?: AbortSignal) => Promise
 
 const SHORTEST_POLL = 1000;
 
-/** Sends `first`, then stays with its run until it ends or needs a person. */
+/** Sends `first`, then stays with its run until it ends or has to wait. */
 export async function followRun<Output>(
   connection: Connection,
   answerOnDevice: AnswerOnDevice,

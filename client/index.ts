@@ -5,11 +5,13 @@ export type {
   Interrupt,
   ListReply,
   Message,
+  OpenCall,
   Part,
   Reason,
   Reply,
   RunStatus,
   ThreadMessage,
+  Wait,
 } from '../functions/kit/protocol/index.js';
 export type {
   ConnectionListing,

@@ -52,7 +52,7 @@ export class FlowView<Input, Output> extends View<ThreadState<Output>> {
       if (isRemembered && threadId && gone && !state.runId) {
         this.openThread(undefined);
       } else {
-        follower.track(state.threadId);
+        follower.track(state);
         this.remember(state);
       }
     };

@@ -1,5 +1,6 @@
 import type { FlowClient } from '../flow-client.js';
 import { joinChanges, onReturn } from './page-events.js';
+import { nextDue, type ThreadState } from './thread-state.js';
 
 /** How a hook learns of changes that it did not make. */
 export interface FollowOptions {
@@ -17,11 +18,14 @@ export interface Followed {
 }
 
 export interface Follower {
-  /** Call with each new state: a new thread has no id at first. */
-  track(threadId: string | undefined): void;
+  /** Call with each new state. */
+  track(state: ThreadState): void;
   announce(threadId: string): void;
   stop(): void;
 }
+
+const SHORTEST_DELAY = 1000;
+const LONGEST_DELAY = 24 * 3600 * 1000;
 
 /** Keeps one open thread up to date with other hooks, tabs and devices, and with the server. */
 export function followThread(
@@ -32,7 +36,9 @@ export function followThread(
   let trackedId: string | undefined;
   let isLive = live;
   const { announce, leave } = joinChanges(flowKey, (threadId) => threadId === trackedId && thread.sync());
+  let dueTimer: ReturnType<typeof setTimeout> | undefined;
   const stops = [
+    () => clearTimeout(dueTimer),
     leave,
     onReturn(() => refreshOnFocus && (!isLive || thread.mayAdvance()) && thread.sync({ advance: true })),
   ];
@@ -41,9 +47,19 @@ export function followThread(
     console.error(error);
   };
 
+  /** Without a task function, only a request wakes a wait. If this clock runs ahead, the tries thin out. */
+  function wakeAt(due: number): void {
+    clearTimeout(dueTimer);
+    if (due === Infinity) return;
+    const delay = Math.min(Math.abs(due - Date.now()) + SHORTEST_DELAY, LONGEST_DELAY);
+    dueTimer = setTimeout(() => thread.sync({ advance: true }), delay);
+  }
+
   return {
     announce,
-    track(threadId) {
+    track(state) {
+      wakeAt(nextDue(state));
+      const { threadId } = state;
       if (trackedId || !threadId) return;
       trackedId = threadId;
       if (live) stops.push(client.watch({ threadId }, () => thread.sync(), { onError }));

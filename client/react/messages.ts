@@ -30,13 +30,15 @@ export function unsettledIds(
   { runId, status }: GetReply,
 ): Set<string | undefined> {
   const ofRun = status === 'done' ? [] : messages.filter((message) => message.runId === runId);
-  const isOpeningFixed = ofRun[0]?.role === 'user' && !ofRun[0].metadata?.unsent;
-  return new Set(ofRun.slice(isOpeningFixed ? 1 : 0).map(({ id }) => id));
+  const first = ofRun.findIndex(({ role, metadata }) => role !== 'user' || metadata?.unsent);
+  return new Set(first === -1 ? [] : ofRun.slice(first).map(({ id }) => id));
 }
 
 /** What to show at once for a start that takes the place of the run `replace`, if one is given. */
 export function withInput(messages: ThreadMessage[], input: unknown, replace?: string): ThreadMessage[] {
-  const first = replace ? messages.findIndex(({ runId }) => runId === replace) : -1;
+  const first = replace
+    ? messages.findIndex(({ runId, metadata }) => runId === replace && metadata?.origin !== 'tool')
+    : -1;
   const kept = first === -1 ? messages : messages.slice(0, first);
   if (typeof input === 'string') return [...kept, { role: 'user', content: [{ text: input }] }];
   const repeated = (input ?? null) === null && messages[first];

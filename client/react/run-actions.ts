@@ -41,6 +41,7 @@ export class RunActions<Input, Output> {
         this.undelivered = undefined;
         store.change({
           ...emptyRun(),
+          interrupts: before.interrupts.filter(({ callId }) => callId),
           status: 'running',
           messages: withInput(before.messages, input, replace),
         });
@@ -78,7 +79,8 @@ export class RunActions<Input, Output> {
     return store.takeTurn(async (listeners) => {
       const { status, interrupts } = store.state;
       try {
-        if (asked && interrupts.every(({ id }) => id === answer.id)) store.change({ status: 'running' });
+        const ofRun = interrupts.filter(({ callId }) => !callId);
+        if (ofRun.length === 1 && ofRun[0]?.id === answer.id) store.change({ status: 'running' });
         const resumed = await this.client.resume(store.run(), { ...listeners, answers: [answer] });
         return await store.showResult(resumed);
       } catch (error) {
@@ -109,13 +111,13 @@ export class RunActions<Input, Output> {
   }
 
   /** Does not wait its turn, since the action ahead of it lasts as long as the run. */
-  async cancel(): Promise<void> {
+  async cancel(callId?: string): Promise<void> {
     const { store } = this;
     const { threadId, runId } = store.state;
-    if (this.starting) this.starting.cancelWanted = true;
+    if (this.starting && !callId) this.starting.cancelWanted = true;
     if (!threadId) return;
     try {
-      await this.client.cancel({ threadId, runId });
+      await this.client.cancel(callId ? { threadId, callId } : { threadId, runId });
       await store.takeTurn(() => store.showResult());
     } catch (error) {
       store.change({ error: toRequestError(error) });

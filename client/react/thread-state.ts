@@ -2,10 +2,12 @@ import type {
   Chunk,
   GetReply,
   Interrupt,
+  OpenCall,
   Reply,
   RunError,
   RunStatus,
   ThreadMessage,
+  Wait,
 } from '../../functions/kit/protocol/index.js';
 import type { RequestError } from '../request-error.js';
 import { joined } from './messages.js';
@@ -32,6 +34,10 @@ export interface ThreadState<Output = unknown> {
    * another's place, so a double click cannot answer a call that the user has not seen.
    */
   interrupts: Interrupt[];
+  /** The sleeps and events that the run waits for. */
+  waits: Wait[];
+  /** The calls that go on by themselves, whatever the run's status. Their interrupts have a `callId`. */
+  detached: OpenCall[];
   /** What the flow returned, once that run is done. */
   output?: Output;
   /** Why the run failed, or why the last action did. */
@@ -45,17 +51,31 @@ export interface ThreadState<Output = unknown> {
 }
 
 export function emptyThread<Output>(threadId?: string): ThreadState<Output> {
-  return { ...emptyRun(), threadId, status: threadId ? 'loading' : 'idle', messages: [] };
+  return {
+    ...emptyRun(),
+    threadId,
+    status: threadId ? 'loading' : 'idle',
+    messages: [],
+    interrupts: [],
+    detached: [],
+  };
 }
 
 /** The part of the state that a new run starts afresh. */
-export function emptyRun(): Omit<ThreadState<never>, 'status' | 'messages'> {
-  return { runId: undefined, output: undefined, text: '', calls: [], data: [], interrupts: [] };
+export function emptyRun(): Omit<ThreadState<never>, 'status' | 'messages' | 'interrupts' | 'detached'> {
+  return { runId: undefined, output: undefined, text: '', calls: [], data: [], waits: [] };
 }
 
-/** Whether a `resume` could do anything: follow a working run, or run a tool on this device. */
-export function mayAdvance({ status, interrupts }: ThreadState | Reply): boolean {
-  return status === 'running' || interrupts.some(({ kind }) => kind === 'input');
+/** Whether a `resume` could do anything: follow a working run, run a tool on this device, or wake what is due. */
+export function mayAdvance(thread: ThreadState | Reply): boolean {
+  const isWorking = [thread, ...(thread.detached ?? [])].some(({ status }) => status === 'running');
+  return isWorking || thread.interrupts.some(({ kind }) => kind === 'input') || nextDue(thread) <= Date.now();
+}
+
+/** When the first of the thread's waits falls due, or `Infinity`. */
+export function nextDue({ waits = [], detached = [] }: ThreadState | Reply): number {
+  const all = [...waits, ...detached.flatMap((call) => call.waits ?? [])];
+  return Math.min(...all.map(({ until }) => (until ? Date.parse(until) : Infinity)));
 }
 
 /** Whether the thread still stands where the screen shows it. */
@@ -87,8 +107,8 @@ export function changesOfChunk(state: ThreadState, chunk: Chunk): Partial<Thread
 }
 
 export function changesOfReply<Output>(reply: Reply<Output>): Partial<ThreadState<Output>> {
-  const { threadId, runId, status, interrupts, output, error, usage } = reply;
-  return { threadId, runId, status, interrupts, output, error, usage };
+  const { threadId, runId, status, interrupts, waits = [], detached = [], output, error, usage } = reply;
+  return { threadId, runId, status, interrupts, waits, detached, output, error, usage };
 }
 
 /** Stored messages take the place of what was streamed, in one change so that nothing shows twice. */

@@ -109,7 +109,9 @@ export class ThreadStore<Input, Output> {
     const { threadId } = reply ?? this.run();
     this.host.announce(threadId);
     try {
-      await this.read({ threadId });
+      const latest = await this.read({ threadId });
+      // A queued start, or the follow-up to a detached call, has begun meanwhile.
+      if (latest.status === 'running' && latest.runId !== reply?.runId) this.sync({ advance: true });
     } catch (error) {
       this.change({ ...(reply && changesOfReply(reply)), error: reply?.error ?? toRequestError(error) });
     }

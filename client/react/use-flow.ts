@@ -42,6 +42,8 @@ export interface FlowActions<Input, Output> {
   answer(interruptId: string, output: unknown): Outcome<Output>;
   /** Stops the run, and keeps the text that has come. */
   cancel(): Promise<void>;
+  /** Stops one of `detached`. */
+  cancelCall(callId: string): Promise<void>;
   /** Takes a failed run on from where it stopped. */
   retry(): Outcome<Output>;
   /** Reads the thread again, and follows its run if that is working. */
@@ -110,6 +112,7 @@ function actionsOf<Input, Output>(view: FlowView<Input, Output>): FlowActions<In
     deny: (id, { reason } = {}) => view.actions.answer({ id, approve: false, reason }),
     answer: (id, output) => view.actions.answer({ id, output: output ?? null }),
     cancel: () => view.actions.cancel(),
+    cancelCall: (callId) => view.actions.cancel(callId),
     retry: () => view.actions.retry(),
     refresh: () => view.actions.store.refresh(),
     open: (threadId) => view.open(threadId),

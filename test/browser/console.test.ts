@@ -6,3 +6,4 @@ import './console/tools.js';
 import './console/threads.js';
 import './console/live.js';
 import './console/connections.js';
+import './console/later.js';

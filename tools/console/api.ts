@@ -1,9 +1,9 @@
-import type { TimelineStep } from '../../functions/kit/durable/format/timeline.js';
+import type { Timeline, TimelineStep } from '../../functions/kit/durable/format/timeline.js';
 import type { Part } from '../../functions/kit/messages/message.js';
 import type { Answer } from '../../functions/kit/protocol/index.js';
 import type { JsonSchema } from '../../functions/kit/schema/schema.js';
 
-export type { TimelineStep };
+export type { Timeline, TimelineStep };
 
 /** What the page asks of its local server, as `POST /api/<name>`. A deploy holds none of it. */
 export interface ConsoleApi extends AppApi {
@@ -26,9 +26,18 @@ export interface AppApi {
   tools(uid: string): Promise<ToolInfo[]>;
   runTool(user: TestUser, toolId: string, input: unknown): Promise<ToolRun>;
   /** The steps of the thread's latest run. */
-  timeline(thread: ThreadAddress): Promise<TimelineStep[]>;
+  timeline(thread: ThreadAddress): Promise<Timeline>;
   /** Answers an interrupt as the owner's backend would. It does not wait for the run. */
   answerAsServer(thread: ThreadAddress, answer: Answer): Promise<void>;
+  sendEvent(thread: ThreadAddress, event: ThreadEvent): Promise<void>;
+  /** Makes a sleep or a timeout fall due now. With `callId`, it is one of that detached call. */
+  skipWait(thread: ThreadAddress, wait: { name: string; callId?: string }): Promise<void>;
+}
+
+export interface ThreadEvent {
+  event: string;
+  data?: unknown;
+  key?: string;
 }
 
 export interface ThreadAddress {

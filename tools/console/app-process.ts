@@ -69,6 +69,8 @@ export function appProcess(
       runTool: remote('runTool'),
       timeline: remote('timeline'),
       answerAsServer: remote('answerAsServer'),
+      sendEvent: remote('sendEvent'),
+      skipWait: remote('skipWait'),
     },
     async stop() {
       if (child?.kill('SIGKILL')) await once(child, 'exit');

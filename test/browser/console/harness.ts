@@ -34,6 +34,7 @@ beforeAll(async () => {
   const ALLOWED_TOOL_HOSTS = [shop, service, notebook, accounts].map(({ host }) => host).join();
   stack = await startTestStack({
     env: { GEMINI_BASE_URL: gemini.baseUrl, ALLOWED_TOOL_HOSTS, REKINDLE_CONSOLE_URL },
+    entry: 'test/browser/console/app.ts',
   });
   Object.assign(process.env, stack.env);
   await loadRules(
@@ -45,7 +46,9 @@ beforeAll(async () => {
   browser = await launchChromium();
   // Cold starts belong to no test's time.
   const user = await stack.signIn('warm-up');
-  await Promise.all(['assistant', 'invitation', 'myTools'].map((name) => user.call(name, { op: 'list' })));
+  await Promise.all(
+    ['assistant', 'invitation', 'render', 'myTools'].map((name) => user.call(name, { op: 'list' })),
+  );
 });
 afterEach(() => {
   shop.orders.clear();

@@ -1,5 +1,4 @@
 // Holds the app's code in a process of its own, so that a crash or a rebuild never touches the console.
-
 import type { FlowHandle } from '../../../functions/kit/firebase/flow-handle.js';
 import type { AppApi } from '../api.js';
 import type { AppReply, AppRequest } from '../app-process.js';
@@ -29,10 +28,17 @@ function apiOf(app: AppExports): AppApi {
       if (!found) throw new Error('That tool no longer exists.');
       return runByHand(found.tool, user, input);
     },
-    timeline: async ({ flow, uid, threadId }) => (await handleOf(flow).server.steps({ uid, threadId })).steps,
-    async answerAsServer({ flow, uid, threadId }, answer) {
-      await handleOf(flow).request(uid, { op: 'resume', threadId, answers: [answer] }, { background: true });
+    timeline: ({ flow, ...thread }) => handleOf(flow).server.steps(thread),
+    async answerAsServer({ flow, ...thread }, answer) {
+      await handleOf(flow).server.resume({ ...thread, answers: [answer], by: 'console', background: true });
     },
+    async sendEvent({ flow, ...thread }, { event, data, key }) {
+      const { server, tasks } = handleOf(flow);
+      await server.send({ ...thread, event, data, key });
+      // Without a task function, only a request wakes the wait.
+      if (!tasks) await server.resume(thread);
+    },
+    skipWait: ({ flow, uid, threadId }, wait) => handleOf(flow).skipWait(uid, threadId, wait),
   };
 }
 

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { Part } from 'rekindle/client';
+import type { Message, Part } from 'rekindle/client';
 import type { UseFlow } from 'rekindle/react';
 import type { TimelineStep } from '../../api.js';
 import { Badge, Json, Result } from '../parts.js';
@@ -20,30 +20,42 @@ export function viewOf(
   const { result, live, step } = known;
   const { name } = request;
   const input = result?.metadata?.editedInput ?? live?.input ?? step?.input ?? request.input;
-  if (result) return { ...result.toolResponse, name, input, state: stateOf(result) };
+  if (result)
+    return {
+      name,
+      input,
+      output: result.toolResponse?.output,
+      content: result.toolResponse?.content,
+      state: stateOf(result),
+    };
   return { name, input, output: live?.output, state: live?.state ?? (step ? stateOfStep(step) : 'pending') };
 }
 
-function stateOf({ metadata, toolResponse }: Part): string {
-  if (!metadata?.isError) return 'done';
-  return /^This call was (denied|not run)/.exec(Object(toolResponse?.output).error)?.[1] ?? 'failed';
+/** A detached call's outcome is a message: a line for the model, then `{input, output}` as JSON, then any media. */
+export function viewOfOutcome({ content: [first, ...content], metadata }: Message): CallView {
+  const name = String(metadata?.tool);
+  const { input, output } = JSON.parse(first?.text?.split('\n').at(-1) ?? '{}');
+  const result = {
+    toolResponse: { name, output, content },
+    metadata: { isError: metadata?.isError === true },
+  };
+  return viewOf({ name, input }, { result });
 }
 
-const VERDICTS = { approve: 'approved', deny: 'denied', output: 'answered' };
+function stateOf({ metadata, toolResponse }: Part): string {
+  const { status, callId, error } = Object(toolResponse?.output);
+  if (!metadata?.isError) return status === 'pending' && callId ? 'detached' : 'done';
+  return /^This call was (denied|not run)/.exec(error)?.[1] ?? 'failed';
+}
+
+export const VERDICTS = { approve: 'approved', deny: 'denied', output: 'answered' };
 
 /** An answered call waits until its siblings are answered too, and shows its answer meanwhile. */
 export function stateOfStep({ state, answer }: TimelineStep): string {
   return state === 'waiting' && answer ? VERDICTS[answer.type] : state;
 }
 
-export function Call({
-  name,
-  state,
-  input,
-  output,
-  content,
-  children,
-}: CallView & { children?: ReactNode }): ReactNode {
+export function Call({ name, state, input, output, content }: CallView): ReactNode {
   return (
     <details className="call">
       <summary>
@@ -53,7 +65,6 @@ export function Call({
       </summary>
       <Json label="Input" value={input} />
       <Result label="Result" output={output} content={content} />
-      {children}
     </details>
   );
 }

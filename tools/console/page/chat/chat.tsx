@@ -2,12 +2,14 @@ import { type ReactNode, useEffect, useRef, useState } from 'react';
 import { RequestError } from 'rekindle/client';
 import { useFlow } from 'rekindle/react';
 import type { FlowInfo, FunctionInfo, ToolInfo } from '../../api.js';
+import { useDialog } from '../dialog.js';
 import { Alert, Badge, Empty, Working } from '../parts.js';
 import { go, useRoute } from '../shell/route.js';
 import type { Caller } from '../shell/sign-in.js';
 import { Composer } from './composer.js';
 import { ConnectCard } from './connect-card.js';
 import { InterruptCard } from './interrupt-card.js';
+import { EventDialog, Later } from './later.js';
 import { Timeline, useSteps } from './timeline.js';
 import { Transcript } from './transcript.js';
 import { useCards } from './use-cards.js';
@@ -48,6 +50,7 @@ export function Chat({ caller, flow, tools, stores, menu, hidden }: Props): Reac
   const address = threadId ? { flow: flow.name, uid, threadId } : undefined;
   const { cards, isFresh } = useCards(thread, address);
   const steps = useSteps(thread, address);
+  const sendingEvent = useDialog<string>();
   const isAnswering = cards.length > 0 && cards.every(({ given }) => given);
   const failedRun = status === 'failed' && !(error instanceof RequestError);
   const lostTouch = threadId && error instanceof RequestError && !error.reason;
@@ -59,7 +62,7 @@ export function Chat({ caller, flow, tools, stores, menu, hidden }: Props): Reac
           <h1>{flow.name}</h1>
           {runId && <Badge state={status} />}
         </div>
-        {(status === 'running' || status === 'interrupted') && <CancelButton cancel={thread.cancel} />}
+        {['running', 'interrupted', 'waiting'].includes(status) && <CancelButton cancel={thread.cancel} />}
         <button type="button" aria-pressed={timelineOpen} onClick={() => setTimelineOpen(!timelineOpen)}>
           Timeline
         </button>
@@ -76,7 +79,7 @@ export function Chat({ caller, flow, tools, stores, menu, hidden }: Props): Reac
             thread={thread}
             cards={cards}
             tools={tools}
-            steps={steps.value ?? []}
+            steps={steps.value?.steps ?? []}
             onEdit={takesText ? thread.edit : undefined}
           />
           {cards.map((card) =>
@@ -90,6 +93,7 @@ export function Chat({ caller, flow, tools, stores, menu, hidden }: Props): Reac
               />
             ),
           )}
+          {address && <Later thread={thread} address={address} onSendEvent={sendingEvent.open} />}
           {status === 'loading' && <Working label="Opening" />}
           {(status === 'running' || isAnswering) && !error && <Working label="Working" />}
           {status === 'cancelled' && <p className="note">The run was cancelled.</p>}
@@ -107,7 +111,23 @@ export function Chat({ caller, flow, tools, stores, menu, hidden }: Props): Reac
         </div>
       </div>
       <Composer flow={flow} thread={thread} cards={cards.length} onSend={send} />
-      {timelineOpen && <Timeline steps={steps} status={status} />}
+      {timelineOpen && (
+        <Timeline steps={steps} status={status}>
+          {address && (
+            <button type="button" onClick={() => sendingEvent.open('')}>
+              Send an event
+            </button>
+          )}
+        </Timeline>
+      )}
+      {address && sendingEvent.current !== undefined && (
+        <EventDialog
+          address={address}
+          name={sendingEvent.current}
+          onSent={refresh}
+          onClose={sendingEvent.close}
+        />
+      )}
     </main>
   );
 }

@@ -3,7 +3,7 @@ import type { Part, ThreadMessage } from 'rekindle/client';
 import type { UseFlow } from 'rekindle/react';
 import type { TimelineStep, ToolInfo } from '../../api.js';
 import { Badge, Json, Media, onlyText } from '../parts.js';
-import { Call, viewOf } from './call.js';
+import { Call, viewOf, viewOfOutcome } from './call.js';
 import { EditableSaid, Said } from './said.js';
 import type { Card } from './use-cards.js';
 
@@ -24,7 +24,14 @@ export function Transcript({ thread, cards, tools, steps, onEdit }: Props): Reac
   const results = new Map(
     parts.flatMap((part) => (part.toolResponse ? [[part.toolResponse.ref, part]] : [])),
   );
-  const openings = new Set(new Map(messages.toReversed().map((each) => [each.runId, each])).values());
+  const openings = new Set(
+    new Map(
+      messages
+        .filter(({ metadata }) => !metadata?.origin)
+        .toReversed()
+        .map((each) => [each.runId, each]),
+    ).values(),
+  );
 
   function showCall(request: NonNullable<Part['toolRequest']>): ReactNode {
     const { ref, name } = request;
@@ -46,8 +53,9 @@ export function Transcript({ thread, cards, tools, steps, onEdit }: Props): Reac
   }
 
   function showPart(message: ThreadMessage, { text, media, toolRequest }: Part): ReactNode {
-    const { role, runId } = message;
+    const { role, runId, metadata } = message;
     if (toolRequest) return showCall(toolRequest);
+    if (text && role === 'user' && metadata?.origin === 'server') return <Said by="server">{text}</Said>;
     if (text && onEdit && runId && role === 'user' && openings.has(message)) {
       return (
         <EditableSaid
@@ -62,10 +70,14 @@ export function Transcript({ thread, cards, tools, steps, onEdit }: Props): Reac
 
   const show = (these: ThreadMessage[]): ReactNode =>
     these.flatMap((message, position) =>
-      message.content.map((part, index) => (
-        // biome-ignore lint/suspicious/noArrayIndexKey: a message's parts are only ever added to
-        <Fragment key={`${message.id ?? position}/${index}`}>{showPart(message, part)}</Fragment>
-      )),
+      message.metadata?.origin === 'tool' && message.metadata.callId ? (
+        <Call key={message.id} {...viewOfOutcome(message)} />
+      ) : (
+        message.content.map((part, index) => (
+          // biome-ignore lint/suspicious/noArrayIndexKey: a message's parts are only ever added to
+          <Fragment key={`${message.id ?? position}/${index}`}>{showPart(message, part)}</Fragment>
+        ))
+      ),
     );
 
   const lastText = messages
