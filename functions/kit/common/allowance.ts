@@ -68,12 +68,15 @@ export function sizeOf(value: unknown, size: Size = { bytes: 0, entries: 0 }): S
       size.bytes += Buffer.byteLength(JSON.stringify(value.slice(at, at + SLICE))) - 2;
   } else if (typeof value !== 'object' || value === null) {
     size.bytes += String(value).length;
+  } else if (Array.isArray(value)) {
+    size.entries += value.length;
+    size.bytes += value.length + 2;
+    for (const item of value) sizeOf(item, size);
   } else {
-    const items = Array.isArray(value) ? value : Object.values(value);
-    size.entries += items.length;
-    size.bytes += items.length + 2;
-    if (items !== value) for (const key of Object.keys(value)) sizeOf(key, size).bytes++;
-    for (const item of items) sizeOf(item, size);
+    const keys = Object.keys(value);
+    size.entries += keys.length;
+    size.bytes += 2 * keys.length + 2;
+    for (const key of keys) sizeOf((value as Record<string, unknown>)[key], sizeOf(key, size));
   }
   return size;
 }

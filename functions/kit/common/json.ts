@@ -12,18 +12,28 @@ export function withoutUndefined<T extends object>(value: T): T {
   return Object.fromEntries(Object.entries(value).filter(([, field]) => field !== undefined)) as T;
 }
 
+/** An assignment, but for the key `__proto__`, which would set the prototype. */
+export function setField(object: Record<string, unknown>, key: string, value: unknown): void {
+  if (key !== '__proto__') object[key] = value;
+  else Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true });
+}
+
 /** A deep copy that equals what storing and reading `value` would give. It shares text, which may be megabytes. */
 export function copyAsJson<T>(value: T): T {
   const own = (value as { toJSON?: unknown } | undefined)?.toJSON;
   const plain: unknown = typeof own === 'function' ? own.call(value) : value;
   if (typeof plain === 'string') return plain as T;
-  if (Array.isArray(plain)) return Array.from(plain, (item) => copyAsJson(item) ?? null) as T;
+  if (Array.isArray(plain)) return [...plain].map((item) => copyAsJson(item) ?? null) as T;
   if (!isRecord(plain)) {
     const text = JSON.stringify(plain);
     return text && JSON.parse(text);
   }
-  const fields = Object.entries(plain).map(([key, field]) => [key, copyAsJson(field)]);
-  return Object.fromEntries(fields.filter(([, field]) => field !== undefined));
+  const copy = {};
+  for (const key of Object.keys(plain)) {
+    const field = copyAsJson(plain[key]);
+    if (field !== undefined) setField(copy, key, field);
+  }
+  return copy as T;
 }
 
 /** Whether storing `value` as JSON would lose nothing but fields that are `undefined`. */

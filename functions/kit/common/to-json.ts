@@ -1,5 +1,5 @@
 import { Allowance, MAX_DEPTH, tooDeep } from './allowance.js';
-import type { Json } from './json.js';
+import { type Json, type JsonObject, setField } from './json.js';
 
 export const MAX_RESULT_BYTES = 5 * 1024 * 1024;
 
@@ -10,7 +10,7 @@ export const MAX_RESULT_BYTES = 5 * 1024 * 1024;
  * controls, an allowance of bytes and entries.
  */
 export function toJson(value: unknown, what: string, limit: number | Allowance = MAX_RESULT_BYTES): Json {
-  const ancestors = new Set<object>();
+  const ancestors: unknown[] = [];
   const allowance = typeof limit === 'number' ? new Allowance({ maxBytes: limit }) : limit;
 
   function convert(original: unknown): Json | undefined {
@@ -23,29 +23,29 @@ export function toJson(value: unknown, what: string, limit: number | Allowance =
       );
       return scalar;
     }
-    if (ancestors.has(original as object)) return '[Circular]';
-    if (ancestors.size >= MAX_DEPTH) throw tooDeep(what);
-    ancestors.add(original as object);
+    if (ancestors.includes(original)) return '[Circular]';
+    if (ancestors.length >= MAX_DEPTH) throw tooDeep(what);
+    ancestors.push(original);
     const converted = Array.isArray(plain) ? convertList(plain) : convertFields(plain);
-    ancestors.delete(original as object);
+    ancestors.pop();
     return converted;
   }
 
   function convertList(list: unknown[]): Json {
     allowance.spend(what, list.length + 1, list.length);
-    return Array.from(list, (item) => convert(item) ?? null);
+    return [...list].map((item) => convert(item) ?? null);
   }
 
   function convertFields(fields: object): Json {
-    const entries: [string, Json][] = [];
+    const copy: JsonObject = {};
     const keys = Object.keys(fields);
     allowance.spend(what, 1, keys.length);
     for (const key of keys) {
       allowance.spend(what, Buffer.byteLength(key) + 4);
       const converted = convert((fields as Record<string, unknown>)[key]);
-      if (converted !== undefined) entries.push([key, converted]);
+      if (converted !== undefined) setField(copy, key, converted);
     }
-    return Object.fromEntries(entries);
+    return copy;
   }
 
   return convert(value) ?? null;

@@ -1,5 +1,6 @@
 import type { DocumentReference, DocumentSnapshot, Timestamp } from 'firebase-admin/firestore';
 import { randomId } from '../common/ids.js';
+import { type Payload, piecesOf } from '../durable/storage/store.js';
 
 export const SEGMENTS = 'rekindleSegments';
 
@@ -17,19 +18,20 @@ export class Payloads {
   /** Gives the fields that stand for `payload` in the document `owner`. */
   async write(
     owner: DocumentReference,
-    payload: string,
+    payload: Payload,
     expireAt: Timestamp,
   ): Promise<{ payload: string | null; parts: string[] }> {
-    if (Buffer.byteLength(payload) <= LARGEST_PAYLOAD) return { payload, parts: [] };
+    const pieces = piecesOf(payload)[Symbol.iterator]();
+    let rest = topUp('', pieces);
+    if (Buffer.byteLength(rest) <= LARGEST_PAYLOAD) return { payload: rest, parts: [] };
     const parts: string[] = [];
     this.#written.push({ owner, parts });
-    let rest = payload;
     const writeInTurn = async (): Promise<void> => {
       const bytes = Buffer.alloc(LARGEST_PAYLOAD);
       while (rest !== '') {
         const { read, written } = new TextEncoder().encodeInto(rest, bytes);
         const name = `part-${randomId()}`;
-        rest = rest.slice(read);
+        rest = topUp(rest.slice(read), pieces);
         parts.push(name);
         await this.#part(name).set({ payload: bytes.subarray(0, written), expireAt });
       }
@@ -62,6 +64,17 @@ export class Payloads {
   #part(name: string): DocumentReference {
     return this.head.collection(SEGMENTS).doc(name);
   }
+}
+
+/** Adds pieces to `text` until it is more than one document holds, or there are none left. */
+function topUp(text: string, pieces: Iterator<string>): string {
+  let longer = text;
+  while (longer.length <= LARGEST_PAYLOAD) {
+    const { done, value } = pieces.next();
+    if (done) break;
+    longer += value;
+  }
+  return longer;
 }
 
 export function partsOf(document: DocumentSnapshot): string[] {

@@ -33,9 +33,7 @@ export function partTokens(parts: Part[] = []): number {
 
 function tokensOf(part: Part): number {
   if (part.media) return TOKENS_PER_MEDIA + part.media.url.length / MEDIA_CHARACTERS_PER_TOKEN;
-  const text =
-    part.text ??
-    part.reasoning ??
-    JSON.stringify(part.toolRequest ?? part.custom ?? part.toolResponse?.output ?? null);
+  const value = part.text ?? part.reasoning ?? part.toolRequest ?? part.custom ?? part.toolResponse?.output;
+  const text = typeof value === 'string' ? value : JSON.stringify(value ?? null);
   return 1 + textTokens(text) + partTokens(part.toolResponse?.content);
 }

@@ -12,16 +12,18 @@ export function unescapeKeys(value: unknown): unknown {
 /** Copies only what changes, as a request is renamed before its size is checked. */
 function renameKeys(value: unknown, rename: (key: string) => string): unknown {
   if (typeof value !== 'object' || value === null || value instanceof Date) return value;
-  let isChanged = false;
-  const noting = <T>(before: T, after: T): T => {
-    isChanged ||= before !== after;
-    return after;
-  };
-  const inner = (item: unknown): unknown => noting(item, renameKeys(item, rename));
-  const copy = Array.isArray(value)
-    ? value.map(inner)
+  const fields = value as Record<string | number, unknown>;
+  let changed: Map<string | number, unknown> | undefined;
+  for (const key of Array.isArray(value) ? value.keys() : Object.keys(value)) {
+    const field = renameKeys(fields[key], rename);
+    if (Object.is(field, fields[key]) && (typeof key === 'number' || rename(key) === key)) continue;
+    changed ??= new Map();
+    changed.set(key, field);
+  }
+  if (!changed) return value;
+  return Array.isArray(value)
+    ? value.map((item, index) => changed.get(index) ?? item)
     : Object.fromEntries(
-        Object.entries(value).map(([key, field]) => [noting(key, rename(key)), inner(field)]),
+        Object.entries(value).map(([key, field]) => [rename(key), changed.get(key) ?? field]),
       );
-  return isChanged ? copy : value;
 }

@@ -69,6 +69,19 @@ describe.each([
     expect((await store.readSegments(uid, 't', ['s']))[0] === payload).toBe(true);
   });
 
+  test.each([
+    [[]],
+    [['a', '', 'b']],
+    [['a'.repeat(900_000)]],
+    [['a'.repeat(900_000), '', 'b']],
+    [['€'.repeat(400_000), 'b']],
+    [['[', 'aé€🔥'.repeat(300_000), ',', 'a'.repeat(899_999), '🔥', 'b'.repeat(2_000_000), ']']],
+  ])('keeps a segment that is given in pieces, wherever they end (%#)', async (pieces) => {
+    const uid = newUid();
+    await store.commit(uid, head('t', '', { segments: [{ name: 's', payload: () => pieces }] }));
+    expect((await store.readSegments(uid, 't', ['s']))[0] === pieces.join('')).toBe(true);
+  });
+
   test("sums one day's tokens over a user's threads", async () => {
     const uid = newUid();
     expect(await store.tokensSpent(uid, 2)).toBe(0);

@@ -6,7 +6,7 @@ import { systemClock } from '../../../functions/kit/common/clock.js';
 import { serveClient } from '../../../functions/kit/durable/operations/serve.js';
 import { readOptions } from '../../../functions/kit/durable/settings.js';
 import { MemoryStore } from '../../../functions/kit/durable/storage/memory-store.js';
-import type { Change } from '../../../functions/kit/durable/storage/store.js';
+import { type Change, joinPayload } from '../../../functions/kit/durable/storage/store.js';
 import type { Reply } from '../../../functions/kit/protocol/index.js';
 import { ANSWER, API_KEY, BASE_URL, type Definition, MODEL, PROMPT } from '../contenders/contender.js';
 
@@ -38,7 +38,7 @@ const instant = ai.defineModel({ name: 'instant' }, ({ messages, config }) => {
 class CountingStore extends MemoryStore {
   override commit(uid: string, change: Change): ReturnType<MemoryStore['commit']> {
     for (const { payload } of change.head ? [change.head.document, ...change.head.segments] : [])
-      written += payload.length;
+      written += joinPayload(payload).length;
     return super.commit(uid, change);
   }
 }

@@ -1,4 +1,5 @@
 import { failedPrecondition } from '../../common/errors.js';
+import { isRecord, withoutUndefined } from '../../common/json.js';
 import type { Budget } from './budget.js';
 import type { Entry } from './journal.js';
 import type { Head, PastRun, SealedInterrupts } from './thread.js';
@@ -31,6 +32,35 @@ const MIGRATIONS: { [Kind in keyof Documents]: Record<number, (data: Documents[K
 /** The payload that stores `data` in the current format. */
 export function encode<Kind extends keyof Documents>(_kind: Kind, data: Documents[Kind]): string {
   return JSON.stringify({ format: FORMAT, data });
+}
+
+/** What `encode` gives, an entry or a message's part at a time, as a log may hold a whole run's results. */
+export function* encodeInPieces<Kind extends 'journal' | 'past'>(
+  _kind: Kind,
+  data: Documents[Kind],
+): Generator<string> {
+  yield `{"format":${FORMAT},"data":`;
+  yield* listInPieces(data);
+  yield '}';
+}
+
+function* listInPieces(list: unknown[]): Generator<string> {
+  yield '[';
+  for (const [index, item] of list.entries()) {
+    if (index > 0) yield ',';
+    if (isRecord(item) && Array.isArray(item.messages ?? item.content)) yield* fieldsInPieces(item);
+    else yield JSON.stringify(item ?? null);
+  }
+  yield ']';
+}
+
+function* fieldsInPieces(fields: Record<string, unknown>): Generator<string> {
+  for (const [index, [key, field]] of Object.entries(withoutUndefined(fields)).entries()) {
+    yield `${index === 0 ? '{' : ','}${JSON.stringify(key)}:`;
+    if ((key === 'messages' || key === 'content') && Array.isArray(field)) yield* listInPieces(field);
+    else yield JSON.stringify(field) ?? 'null';
+  }
+  yield '}';
 }
 
 /** Reads a payload of this or any earlier format. */

@@ -1,13 +1,14 @@
-import type {
-  Change,
-  HeadDocument,
-  ListedThread,
-  ListQuery,
-  OpenQuery,
-  StoredDocument,
-  ThreadStore,
-  Version,
-  Versioned,
+import {
+  type Change,
+  type HeadDocument,
+  joinPayload,
+  type ListedThread,
+  type ListQuery,
+  type OpenQuery,
+  type StoredDocument,
+  type ThreadStore,
+  type Version,
+  type Versioned,
 } from './store.js';
 
 interface UserData {
@@ -55,7 +56,7 @@ export class MemoryStore implements ThreadStore {
     if (budget) user.budget = { value: budget.document, version };
     if (head) {
       const segments = user.segments.get(head.threadId) ?? new Map<string, string>();
-      for (const { name, payload } of head.segments) segments.set(name, payload);
+      for (const { name, payload } of head.segments) segments.set(name, joinPayload(payload));
       user.segments.set(head.threadId, segments);
       user.heads.set(head.threadId, { value: head.document, version });
     }

@@ -1,7 +1,7 @@
 import { notFound, RekindleError } from '../../common/errors.js';
 import type { Json } from '../../common/json.js';
 import { sumTokens } from '../../messages/tokens.js';
-import { decode, encode } from '../format/codec.js';
+import { decode, encodeInPieces } from '../format/codec.js';
 import { isDetachedId, runNumberOf } from '../format/ids.js';
 import type { Entry } from '../format/journal.js';
 import type { Log, PastRun, Run, RunSummary, Thread } from '../format/thread.js';
@@ -33,7 +33,8 @@ export function sealTails(thread: Thread): { thread: Thread; segments: Segment[]
     const rewritten = run.rewritten + journal.size;
     const isInputDue = run.input === 'in-journal' && journal.sealed === 0;
     if (rewritten <= MOST_REWRITTEN && !isInputDue) return { ...run, rewritten };
-    segments.push({ name: journalSegment(run, journal.sealed), payload: encode('journal', journal.tail) });
+    const name = journalSegment(run, journal.sealed);
+    segments.push({ name, payload: () => encodeInPieces('journal', journal.tail) });
     return { ...run, journal: emptied(journal), rewritten: 0 };
   }
 
@@ -41,7 +42,10 @@ export function sealTails(thread: Thread): { thread: Thread; segments: Segment[]
   if (past.size > LONGEST_PAST_TAIL) {
     const tokens = sumTokens(past.tail.flatMap((run) => run.messages));
     pastTokens = [...pastTokens, tokens].slice(-SEGMENTS_REMEMBERED);
-    segments.push({ name: pastSegment(past.sealed), payload: encode('past', past.tail) });
+    segments.push({
+      name: pastSegment(past.sealed),
+      payload: () => encodeInPieces('past', thread.past.tail),
+    });
     past = emptied(past);
   }
   return {

@@ -37,9 +37,20 @@ export interface LiveDocument extends Listing {
   expiresAt: number;
 }
 
+/** Text, or a way to make it piece by piece, so that a store need not hold megabytes of it at once. */
+export type Payload = string | (() => Iterable<string>);
+
+export function piecesOf(payload: Payload): Iterable<string> {
+  return typeof payload === 'string' ? [payload] : payload();
+}
+
+export function joinPayload(payload: Payload): string {
+  return [...piecesOf(payload)].join('');
+}
+
 export interface Segment {
   name: string;
-  payload: string;
+  payload: Payload;
 }
 
 /** Applied whole or not at all. An undefined `version` means that the document must not exist. */
