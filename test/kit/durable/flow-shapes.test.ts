@@ -20,6 +20,28 @@ describe('a flow that reads a stream', () => {
     expect(effects).toHaveLength(3);
   });
 
+  test('keeps its steps apart from those of another branch when the deadline cuts it', async () => {
+    const { ai, model, confirm } = createApp();
+    model.msPerWord = 20_000;
+    const named = (name: string) => ai.run('step', () => name, { timeoutSeconds: 1 });
+    async function read() {
+      let first: string;
+      for await (const _ of ai.generateStream('a b c').stream) first ??= await named('reader');
+      return first;
+    }
+    const slow = ai.definePrompt({ name: 'slow', prompt: () => delay(model.msPerWord * 5, 'Hi') });
+    const other = () => slow.render().then(() => named('other'));
+    const flow = ai.defineFlow('two', async () => [await Promise.all([read(), other()]), await confirm({})]);
+    const user = userOf(flow);
+    const handedOff = await user.start();
+    expect(handedOff.status).toBe('running');
+    model.msPerWord = 1;
+    expect((await user.approve(await user.resume(handedOff.threadId))).output[0]).toEqual([
+      'reader',
+      'other',
+    ]);
+  });
+
   test('may leave it, and pause', async () => {
     const { ai, pay, confirm, model } = createApp();
     const flow = ai.defineFlow('leaves', async () => {

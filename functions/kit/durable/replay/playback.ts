@@ -96,8 +96,11 @@ export class Playback {
   }
 
   async #play(events: ScopeEvent[]): Promise<void> {
-    for (const event of events) {
-      if (this.#isOptional(event)) this.#optional.push(event);
+    // Any step after a chunk may have been taken because of it, and could lose its position without it.
+    const lastStep = events.findLastIndex(({ type, key }) => type === 'reached' && outerStepOf(key) === key);
+    for (const [index, event] of events.entries()) {
+      const isBuiltOn = event.type === 'chunk' && index < lastStep;
+      if (!isBuiltOn && this.#isOptional(event)) this.#optional.push(event);
       else if (this.#passedOver.has(outerStepOf(event.key))) this.#openTurn(event);
       else if ((await this.#untilReady(event)) && event.type !== 'reached') await this.#deliver(event);
     }
