@@ -4,8 +4,12 @@ import { runTask } from '../../functions/kit/durable/worker/run-task.js';
 import type { Log } from './log.js';
 import type { Instance, Scheduler } from './scheduler.js';
 
+const LONGEST_TASK_DELAY_MS = 30 * 86_400_000;
+
 export interface CloudSetup {
   hasTasks: boolean;
+  /** Whether one task is never delivered. */
+  losesATask?: boolean;
   /** The chance of each fault, wherever it can strike. */
   faultRate: number;
   longestSkewMs: number;
@@ -21,6 +25,7 @@ export interface CloudSetup {
 /** Cloud Functions, Cloud Tasks and Firestore at their worst, until `isTroubled` is turned off. */
 export class Cloud {
   isTroubled = true;
+  hasLostATask = false;
   readonly hasTasks: boolean;
   readonly #store = new MemoryStore();
   readonly #options;
@@ -85,12 +90,22 @@ export class Cloud {
   }
 
   #enqueue = async (task: Task) => {
+    const { scheduler, witness } = this;
     const deliver = async () => {
       const { value } = await this.serve((settings) => runTask(settings, task).then(() => true));
-      if (!value || this.#fails()) this.scheduler.after(1000, deliver);
+      if (value && !this.#fails()) return;
+      witness.note('task delivered again');
+      scheduler.after(1000, deliver);
     };
-    this.scheduler.after(task.notBefore - this.scheduler.now + this.scheduler.duration(1000), deliver);
-    await this.scheduler.wait(this.scheduler.duration(100));
+    const dueInMs = task.notBefore - scheduler.now;
+    witness.require(dueInMs <= LONGEST_TASK_DELAY_MS, 'A task was set more than 30 days ahead');
+    const isLost = this.setup.losesATask && !this.hasLostATask && scheduler.chance(0.2);
+    const fault = isLost ? 'lost' : this.#fails() && scheduler.pick(['early', 'late']);
+    if (fault) witness.note(`task ${fault}`);
+    this.hasLostATask ||= isLost;
+    const delayMs = fault === 'early' ? 0 : dueInMs + scheduler.duration(fault === 'late' ? 200_000 : 1000);
+    if (!isLost) scheduler.after(delayMs, deliver);
+    await scheduler.wait(scheduler.duration(100));
   };
 
   #storeOf(instance: Instance & { version: number }) {

@@ -1,5 +1,6 @@
 import { deploy } from './app.js';
 import { Cloud } from './cloud.js';
+import { playLater } from './later.js';
 import { Scheduler } from './scheduler.js';
 import { User } from './user.js';
 import { Witness } from './witness.js';
@@ -7,7 +8,10 @@ import { Witness } from './witness.js';
 const TROUBLE_MS = 120_000;
 
 /** Plays the schedule that `seed` stands for, up to the first event that breaks a guarantee. */
-export async function play(seed: number) {
+export const play = (seed: number) => (seed % 4 === 0 ? playLater(seed) : playRuns(seed));
+
+/** Runs that race each other, with approvals, cancels and deploys. */
+async function playRuns(seed: number) {
   const scheduler = new Scheduler(seed);
   const { chance, pick } = scheduler;
   const witness = new Witness(scheduler);

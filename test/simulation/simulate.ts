@@ -4,10 +4,13 @@ import { loadBundle, type Sabotage } from './bundle.js';
 /** Modules whose `play(seed)` gives `{seed, events, violation?, trace}`. */
 export const SUBJECTS = {
   schedules: join(import.meta.dirname, 'schedule.ts'),
+  programs: join(import.meta.dirname, '../programs/play.ts'),
 };
 
 export interface SimulateOptions {
   firstSeed?: number;
+  /** The distance between seeds. Every fourth is a schedule of work that is done later. */
+  step?: number;
   sabotage?: Sabotage;
 }
 
@@ -15,11 +18,11 @@ export interface SimulateOptions {
 export async function simulate(
   subject: keyof typeof SUBJECTS,
   count: number,
-  { firstSeed = 1, sabotage }: SimulateOptions = {},
+  { firstSeed = 1, step = 1, sabotage }: SimulateOptions = {},
 ) {
   const { play } = await loadBundle(SUBJECTS[subject], sabotage);
   const happened: Record<string, number> = { [subject]: 0, events: 0 };
-  for (let seed = firstSeed; seed < firstSeed + count; seed++) {
+  for (let seed = firstSeed; seed < firstSeed + count * step; seed += step) {
     const result = await play(seed);
     happened[subject]++;
     happened.events += result.events;

@@ -9,6 +9,10 @@ test('every guarantee holds after each event of 1,000 schedules', { timeout: 600
   for (const trouble of [...troubles, 'commit stored and failed', 'commit stored and refused']) {
     expect(happened[trouble], trouble).toBeGreaterThan(50);
   }
+  const later = ['sleep ended', 'event taken', 'denied at its deadline', 'start queued', 'detached effect'];
+  for (const what of [...later, 'task early', 'task late', 'task delivered again', 'task lost']) {
+    expect(happened[what], what).toBeGreaterThan(10);
+  }
 });
 
 test('a seed always plays the same schedule', async () => {
@@ -61,7 +65,77 @@ test.each([
     violation: /^7: /,
   },
 ])('the simulation fails without $safeguard', { timeout: 600_000 }, async ({ violation, ...sabotage }) => {
-  const { failure } = await simulate('schedules', 1000, { sabotage });
+  const { failure } = await simulate('schedules', 1000, { sabotage, step: 4 });
+
+  expect(failure?.violation).toMatch(violation);
+});
+
+test.each([
+  {
+    safeguard: "an event's key",
+    file: /mailbox\.ts$/,
+    code: /if \(known in keys\) return thread;/,
+    replacement: '',
+    violation: /^Doubled: the event/,
+  },
+  {
+    safeguard: 'taking an event out of the mailbox',
+    file: /mailbox\.ts$/,
+    code: /event\.id !== id/,
+    replacement: 'true',
+    violation: /^Doubled: the event/,
+  },
+  {
+    safeguard: 'a task for each due time',
+    file: /jobs\.ts$/,
+    code: /\.filter\(isNew\)/,
+    replacement: '.filter(() => false)',
+    violation: /^Lost: no task/,
+  },
+  {
+    safeguard: 'a task that outwaits its commit',
+    file: /run-task\.ts$/,
+    code: /pending\?\.updatedAt === thread\.updatedAt/,
+    replacement: 'false',
+    violation: /^Lost: no task/,
+  },
+  {
+    safeguard: 'a chain of tasks for a long sleep',
+    file: /watchdog\.ts$/,
+    code: /= 29 \* DAY_MS/,
+    replacement: '= Infinity',
+    violation: /more than 30 days/,
+  },
+  {
+    safeguard: "a wait's own look at the clock",
+    file: /waker\.ts$/,
+    code: /next\.due\.at > pass\.host\.clock\.now\(\)/,
+    replacement: 'false',
+    violation: /^Early: |^Lost: the wait/,
+  },
+  {
+    safeguard: 'waking for a deadline',
+    file: /state\/waits\.ts$/,
+    code: /isDeadline \? expiresAt : undefined/,
+    replacement: 'undefined',
+    violation: /^Lost: no task/,
+  },
+  {
+    safeguard: 'taking a start off the queue as it begins',
+    file: /queue\.ts$/,
+    code: /rest\.length > 0 \? rest : undefined/,
+    replacement: 'thread.queue',
+    violation: /^Doubled: .* began two runs/,
+  },
+  {
+    safeguard: 'keeping an outcome in the commit that ends its call',
+    file: /state\/detached\.ts$/,
+    code: /\.\.\.\(thread\.outcomes \?\? \[\]\), /,
+    replacement: '',
+    violation: /^Lost: the outcome/,
+  },
+])('work for later fails without $safeguard', { timeout: 600_000 }, async ({ violation, ...sabotage }) => {
+  const { failure } = await simulate('schedules', 500, { sabotage, firstSeed: 4, step: 4 });
 
   expect(failure?.violation).toMatch(violation);
 });
