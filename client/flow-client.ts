@@ -89,8 +89,8 @@ export interface FlowClient<Input = unknown, Output = unknown> {
   cancel(run: RunRef & { callId?: string }): Promise<Reply<Output>>;
   /** Where the run stands, with the thread's messages. Changes nothing. */
   get(run: RunRef, options?: GetOptions): Promise<GetReply<Output>>;
-  /** A page of the user's threads, newest first. */
-  list(options?: { status?: RunStatus; cursor?: string }): Promise<ListReply>;
+  /** A page of the user's threads, newest first. With `requestId`, only the one which that `send` made. */
+  list(options?: { status?: RunStatus; cursor?: string; requestId?: string }): Promise<ListReply>;
   /** Gives the thread another title. */
   rename(thread: { threadId: string }, title: string): Promise<{ threadId: string; title: string }>;
   /**
@@ -154,7 +154,8 @@ export function flowClient<F extends TypedFlow = TypedFlow>(
     cancel: ({ threadId, runId, callId }) => connection(() => ({ op: 'cancel', threadId, runId, callId })),
     get: ({ threadId, runId }, { cursor, after, runs, signal } = {}) =>
       connection(() => ({ op: 'get', threadId, runId, cursor, after, runs }), { signal }),
-    list: ({ status, cursor } = {}) => connection(() => ({ op: 'list', status, cursor })),
+    list: ({ status, cursor, requestId } = {}) =>
+      connection(() => ({ op: 'list', status, cursor, requestId })),
     rename: ({ threadId }, title) => connection(() => ({ op: 'rename', threadId, title })),
     watch: ({ threadId }, onChange, options) =>
       watch({ ...live, ...options, threadId, onChange: ([thread]) => onChange(thread) }),

@@ -12,6 +12,7 @@ const optional = <S extends z.ZodType>(schema: S) =>
     .optional();
 
 export const id = () => z.string().regex(/^[A-Za-z0-9][\w-]{0,127}$/, 'must be an id from an earlier reply');
+const requestId = () => optional(z.string().min(1).max(256));
 const cursor = () => optional(z.string().max(256));
 export const runStatus = () => z.enum(['done', 'interrupted', 'waiting', 'running', 'failed', 'cancelled']);
 
@@ -31,7 +32,7 @@ export const requestSchema = () =>
       op: z.literal('start'),
       input: z.unknown().optional(),
       threadId: optional(id()),
-      requestId: optional(z.string().min(1).max(256)),
+      requestId: requestId(),
       background: optional(z.boolean()),
       replace: optional(id()),
     }),
@@ -62,7 +63,12 @@ export const requestSchema = () =>
       threadId: id(),
       title: z.string().max(200).regex(/\S/, 'must not be blank'),
     }),
-    z.strictObject({ op: z.literal('list'), status: optional(runStatus()), cursor: cursor() }),
+    z.strictObject({
+      op: z.literal('list'),
+      status: optional(runStatus()),
+      cursor: cursor(),
+      requestId: requestId(),
+    }),
   ]);
 
 let schema: z.ZodType<FlowRequest> | undefined;

@@ -75,7 +75,15 @@ type DeleteRequest = { op: 'delete'; threadId: string };
 type RenameRequest = { op: 'rename'; threadId: string; title: string };
 
 /** Lists the user's threads with this flow, newest first. */
-type ListRequest = { op: 'list'; status?: RunStatus; cursor?: string };
+type ListRequest = {
+  op: 'list';
+  /** Only threads whose latest run has it. */
+  status?: RunStatus;
+  /** From an earlier reply: fetches the next page. */
+  cursor?: string;
+  /** Only the thread that the `start` with this id made, if there is one. */
+  requestId?: string;
+};
 
 /** The `data` of a call to a function that `onCallFlow` made. */
 export type FlowRequest =

@@ -1,3 +1,5 @@
+import { digest } from '../../common/ids.js';
+
 /** The number at the front of a run's or an interrupt's id; NaN if there is none. */
 export function runNumberOf(id: string): number {
   return Number(/^(\d+)-/.exec(id)?.[1]);
@@ -17,4 +19,9 @@ export function detachedId(runId: string, suffix: string): string {
 
 export function isDetachedId(id: string): boolean {
   return /^\d+-x/.test(id);
+}
+
+/** The id of the document that a `requestId` owns: the thread that it made, or an alias of the one it continued. */
+export function requestKey(flow: string, requestId: string): string {
+  return digest(flow, requestId);
 }

@@ -1,14 +1,20 @@
 import { invalidArgument } from '../../common/errors.js';
 import type { ListReply, RequestOf } from '../../protocol/index.js';
-import type { ListQuery } from '../storage/store.js';
+import { requestKey } from '../format/ids.js';
+import type { ListedThread, ListQuery } from '../storage/store.js';
+import type { Worker } from '../worker/worker.js';
 import type { RequestContext } from './request.js';
 
 const THREADS_PER_PAGE = 50;
 
 export async function list(
   { worker }: RequestContext,
-  { status, cursor }: RequestOf<'list'>,
+  { status, cursor, requestId }: RequestOf<'list'>,
 ): Promise<ListReply> {
+  if (requestId !== undefined) {
+    const made = await madeBy(worker, requestId);
+    return { threads: made.filter((row) => !status || row.status === status).map(toRow) };
+  }
   const { store, flow } = worker.settings;
   const query = { flow: flow.name, status, after: parseCursor(cursor), limit: THREADS_PER_PAGE + 1 };
   const found = await worker.repository.withRetries(() => store.list(worker.uid, query));
@@ -16,14 +22,25 @@ export async function list(
   // TTL deletion lags, and a thread that waits outlives newer ones, so a page may be short and yet not the last.
   const page = found.slice(0, THREADS_PER_PAGE).filter(({ expiresAt }) => expiresAt > worker.now);
   return {
-    threads: page.map(({ threadId, status, title, updatedAt }) => ({
-      threadId,
-      status,
-      title,
-      updatedAt: new Date(updatedAt).toISOString(),
-    })),
+    threads: page.map(toRow),
     ...(last && { cursor: `${last.updatedAt}.${last.threadId}` }),
   };
+}
+
+type Row = Pick<ListedThread, 'threadId' | 'status' | 'title' | 'updatedAt'>;
+
+async function madeBy({ repository, settings }: Worker, requestId: string): Promise<Row[]> {
+  const threadId = requestKey(settings.flow.name, requestId);
+  return repository.withRetries(async () => {
+    const thread = (await repository.find(threadId))?.thread;
+    return thread
+      ? [{ threadId, status: thread.run.status, title: thread.title, updatedAt: thread.updatedAt }]
+      : [];
+  });
+}
+
+function toRow({ threadId, status, title, updatedAt }: Row): ListReply['threads'][number] {
+  return { threadId, status, title, updatedAt: new Date(updatedAt).toISOString() };
 }
 
 function parseCursor(cursor: string | undefined): ListQuery['after'] {

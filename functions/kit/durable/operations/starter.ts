@@ -2,7 +2,7 @@ import { sizeOf } from '../../common/allowance.js';
 import { RekindleError } from '../../common/errors.js';
 import { digest, randomId } from '../../common/ids.js';
 import type { RequestOf } from '../../protocol/index.js';
-import { runNumberOf } from '../format/ids.js';
+import { requestKey, runNumberOf } from '../format/ids.js';
 import type { RunInput } from '../format/journal.js';
 import type { Caller, RequestRecord } from '../format/thread.js';
 import { decideStart } from '../state/decisions.js';
@@ -55,7 +55,7 @@ export class Starter {
     private readonly title: string,
   ) {
     const { input: given } = input;
-    this.#requestKey = request.requestId && digest(worker.settings.flow.name, request.requestId);
+    this.#requestKey = request.requestId && requestKey(worker.settings.flow.name, request.requestId);
     this.#threadId = request.threadId ?? this.#requestKey ?? randomId();
     const asked = request.replace === undefined ? [given] : [given, request.replace];
     this.#inputDigest = this.#requestKey ? digest(...asked) : '';
