@@ -1,7 +1,7 @@
 import type { Interrupt } from '../../functions/kit/protocol/index.js';
 
 /** A little more than the longest usual gap between the two clicks of a double click. */
-const HOLD_MS = 600;
+export const HOLD_MS = 600;
 
 /**
  * Keeps a screen's interrupts still just after an answer. Otherwise the next one would take the answered

@@ -7,3 +7,4 @@ import './console/threads.js';
 import './console/live.js';
 import './console/connections.js';
 import './console/later.js';
+import './use-chat/stock-hook.js';

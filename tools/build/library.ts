@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { type BuildOptions, build } from 'esbuild';
 import { buildConsole } from '../console/build.js';
 
-const BROWSER_ENTRIES = ['client', 'react'];
+const BROWSER_ENTRIES = ['client', 'react', 'use-chat'];
 
 /** Builds the installable package into `outdir`: its entry points, types, command and console. */
 export async function buildLibrary(root: string, outdir: string): Promise<void> {

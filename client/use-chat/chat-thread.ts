@@ -1,0 +1,145 @@
+import type { UIMessage } from 'ai';
+import type { GetReply, Reply, ThreadMessage } from '../../functions/kit/protocol/index.js';
+import type { Listeners } from '../connection.js';
+import type { FlowClient, RunRef } from '../flow-client.js';
+import { RequestError, toRequestError } from '../request-error.js';
+import { assistantParts, contentOf, metadataOf, openingOf, type UIPart } from './ui-messages.js';
+
+const THREAD_ID = /^[0-9a-f]{32}$/;
+
+/** The thread behind one chat id. The chat's first request takes its id from the chat's, which finds it again. */
+export class ChatThread<Input> {
+  threadId?: string;
+  /** The run that the app stopped listening to. The next input cancels it. */
+  abandoned?: RunRef;
+  /** Where the latest run stood when it was last read. */
+  lastSeen?: Pick<Reply, 'runId' | 'status'>;
+
+  /** For each of the user's messages, its run. Undefined for one that was sent and has had no reply. */
+  private readonly runIds = new Map<string, string | undefined>();
+  private firstMessageId?: string;
+  /** The latest opening of a run. Reading on from it spares a picture a second download. */
+  private opening?: ThreadMessage;
+  private readonly firstRequestId: string;
+
+  constructor(
+    private readonly client: FlowClient<Input>,
+    private readonly chatId: string,
+  ) {
+    this.firstRequestId = `chat:${chatId}`;
+  }
+
+  /** Undefined while the chat has no thread. */
+  async find(): Promise<string | undefined> {
+    this.threadId ??= (await this.client.list({ requestId: this.firstRequestId })).threads[0]?.threadId;
+    if (!this.threadId && THREAD_ID.test(this.chatId)) {
+      await this.read({ threadId: this.chatId }).catch((error) => {
+        if (toRequestError(error).reason !== 'thread-not-found') throw error;
+      });
+    }
+    return this.threadId;
+  }
+
+  /** Where a run stands, and the assistant's side of it. */
+  async read(run: RunRef): Promise<{ reply: GetReply; parts: UIPart[] }> {
+    const reply = await this.get(run, this.opening?.id);
+    const ofRun = reply.messages.filter(({ runId }) => runId === reply.runId);
+    if (this.opening?.runId !== reply.runId) this.opening = openingOf(ofRun) ?? this.opening;
+    return { reply, parts: assistantParts(ofRun, reply) };
+  }
+
+  /** The assistant's side of a run that is over, or undefined if the newest page has no such run. */
+  async readEarlier(threadId: string, runId: string): Promise<UIPart[] | undefined> {
+    const ofRun = (await this.client.get({ threadId })).messages.filter((message) => message.runId === runId);
+    return ofRun.length > 0 ? assistantParts(ofRun) : undefined;
+  }
+
+  async load(): Promise<UIMessage[]> {
+    const threadId = await this.find();
+    if (!threadId) return [];
+    const latest = await this.get({ threadId });
+    const pages = [latest];
+    while (pages[0]?.cursor) pages.unshift(await this.client.get({ threadId }, { cursor: pages[0].cursor }));
+
+    const runs = new Map<string, ThreadMessage[]>();
+    for (const message of pages.flatMap(({ messages }) => messages)) {
+      const runId = message.runId ?? latest.runId;
+      runs.set(runId, [...(runs.get(runId) ?? []), message]);
+    }
+    if (!runs.has(latest.runId)) runs.set(latest.runId, []);
+    return [...runs].flatMap(([runId, ofRun]) =>
+      this.toUIMessages(runId, ofRun, runId === latest.runId ? latest : undefined),
+    );
+  }
+
+  /** The run that a regenerate or an edit replaces. None if the message never got one, and is only sent again. */
+  async runToReplace(last: UIMessage, messageId: string | undefined): Promise<string | undefined> {
+    // The assistant's messages have the ids of their runs.
+    if (messageId && messageId !== last.id) return messageId;
+    if (this.runIds.has(last.id)) return this.runIds.get(last.id);
+    const threadId = await this.find();
+    if (!threadId) return undefined;
+    if (!messageId) return (await this.read({ threadId })).reply.runId;
+    throw new RequestError(
+      'failed-precondition',
+      "This message's run is unknown. Get the messages from `load`.",
+    );
+  }
+
+  /** Starts the run for `message`. Each request id is made of the app's own ids, so a repeat starts nothing. */
+  async start(
+    message: { id: string; input?: Input; isFirst: boolean; replace?: string },
+    listeners: Listeners,
+  ): Promise<Reply> {
+    const { id, input, replace } = message;
+    if (!this.runIds.has(id)) this.runIds.set(id, undefined);
+    const threadId = await this.find();
+    const isRepeat = !replace && this.abandoned?.runId === this.runIds.get(id);
+    if (this.abandoned && !isRepeat) await this.client.cancel(this.abandoned);
+    this.abandoned = undefined;
+
+    const send = (options: { requestId: string; threadId?: string; replace?: string }): Promise<Reply> =>
+      this.client.send(input as Input, { ...listeners, ...options });
+    const mayBeFirst = this.firstMessageId ? this.firstMessageId === id : message.isFirst;
+    if (!threadId || (mayBeFirst && !replace && threadId !== this.chatId)) {
+      try {
+        const reply = await send({ requestId: this.firstRequestId });
+        this.firstMessageId = id;
+        return reply;
+      } catch (error) {
+        // The thread began with another message, which the app does not show.
+        if (toRequestError(error).reason !== 'request-id-reused') throw error;
+      }
+    }
+    const requestId = `${this.firstRequestId}:${replace ? `replace:${replace}` : id}`;
+    return send({ requestId, threadId: await this.find(), replace });
+  }
+
+  /** Notes the run that a message of the user's began. */
+  began(messageId: string, { threadId, runId }: Required<RunRef>): void {
+    this.threadId = threadId;
+    this.runIds.set(messageId, runId);
+  }
+
+  private async get(run: RunRef, after?: string): Promise<GetReply> {
+    const reply = await this.client.get(run, { after });
+    this.threadId = reply.threadId;
+    this.lastSeen = { runId: reply.runId, status: reply.status };
+    return reply;
+  }
+
+  private toUIMessages(runId: string, ofRun: ThreadMessage[], reply?: GetReply): UIMessage[] {
+    const messages: UIMessage[] = [];
+    const opening = openingOf(ofRun);
+    if (opening?.id) {
+      this.opening = opening;
+      this.runIds.set(opening.id, runId);
+      this.firstMessageId ??= opening.id;
+      messages.push({ id: opening.id, role: 'user', parts: opening.content.flatMap(contentOf) });
+    }
+    const parts = assistantParts(ofRun, reply);
+    if (parts.length > 0)
+      messages.push({ id: runId, role: 'assistant', parts, metadata: reply && metadataOf(reply) });
+    return messages;
+  }
+}

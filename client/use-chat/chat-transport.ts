@@ -1,0 +1,150 @@
+import type { ChatTransport, UIMessage } from 'ai';
+import type { FlowClient, RunRef } from '../flow-client.js';
+import { HOLD_MS } from '../react/steady-interrupts.js';
+import { RequestError, toRequestError } from '../request-error.js';
+import { sleep } from '../wait.js';
+import { ChatThread } from './chat-thread.js';
+import type { MessageWriter } from './message-writer.js';
+import { finish, forwardTo, respond } from './respond.js';
+import { answersIn, isAsking, isToolPart, textOf } from './ui-messages.js';
+
+/** The options of `chatTransport`. */
+export interface ChatTransportOptions<Input, Message extends UIMessage = UIMessage> {
+  /** Makes the flow's input from the user's message. Default: its text, and a message with files is refused. */
+  input?: (message: Message) => Input | Promise<Input>;
+}
+
+/** A `ChatTransport` whose history is on the server. */
+export interface FlowChatTransport<Message extends UIMessage = UIMessage> extends ChatTransport<Message> {
+  /** The chat's messages, for `useChat`'s `messages`. None for a new chat. */
+  load(chatId: string): Promise<Message[]>;
+  /** Stops the chat's run. `useChat`'s own `stop` only stops listening, since it is also called on unmount. */
+  cancel(chatId: string): Promise<void>;
+}
+
+type SendRequest<Message extends UIMessage> = Parameters<ChatTransport<Message>['sendMessages']>[0];
+
+/**
+ * Lets the AI SDK's `useChat` talk to a flow. The chat's `id` is one that the app makes up, or a `threadId`.
+ * Only the user's last message and their answers are sent.
+ *
+ * @example
+ * const transport = chatTransport(flowClient(getFunctions(), 'assistant'));
+ * const { messages, sendMessage } = useChat({ id: 'support', transport });
+ */
+export function chatTransport<Input, Message extends UIMessage = UIMessage>(
+  client: FlowClient<Input>,
+  { input: inputOf = textAlone as (message: Message) => Input }: ChatTransportOptions<Input, Message> = {},
+): FlowChatTransport<Message> {
+  const chats = new Map<string, ChatThread<Input>>();
+
+  function chatOf(chatId: string): ChatThread<Input> {
+    const chat = chats.get(chatId) ?? new ChatThread(client, chatId);
+    chats.set(chatId, chat);
+    return chat;
+  }
+
+  async function withChat<T>(chatId: string, work: (chat: ChatThread<Input>) => Promise<T>): Promise<T> {
+    const chat = chatOf(chatId);
+    try {
+      return await work(chat);
+    } catch (error) {
+      const { code, reason, threadId, runId } = toRequestError(error);
+      if (code === 'cancelled' && threadId && runId) chat.abandoned = { threadId, runId };
+      // It was deleted, or another user has signed in.
+      if (reason === 'thread-not-found') chats.delete(chatId);
+      throw error;
+    }
+  }
+
+  async function start(
+    chat: ChatThread<Input>,
+    writer: MessageWriter,
+    request: SendRequest<Message>,
+  ): Promise<void> {
+    const { trigger, messages, messageId, abortSignal: signal } = request;
+    const last = messages.at(-1);
+    const isRegenerate = trigger === 'regenerate-message';
+    if (!last || (last.role !== 'user' && !isRegenerate))
+      throw new RequestError('invalid-argument', "The last message must be the user's.");
+    const replace = isRegenerate || messageId ? await chat.runToReplace(last, messageId) : undefined;
+    const input = isRegenerate && replace ? undefined : await inputOf(last);
+    const begin = (run: Required<RunRef>): void => {
+      chat.began(last.id, run);
+      writer.write({ type: 'start', messageId: run.runId });
+    };
+    const isFirst = messages.filter(({ role }) => role === 'user').length === 1;
+    const listeners = { signal, onChunk: forwardTo(writer, begin) };
+    const reply = await chat.start({ id: last.id, input, isFirst, replace }, listeners);
+    begin(reply);
+    finish(writer, await chat.read(reply));
+  }
+
+  async function answer(
+    chat: ChatThread<Input>,
+    writer: MessageWriter,
+    message: Message,
+    signal?: AbortSignal,
+  ): Promise<void> {
+    const answeredAt = Date.now();
+    const threadId = await chat.find();
+    if (!threadId) throw new RequestError('not-found', 'This chat has no thread, and so nothing to answer.');
+    const { reply: before } = await chat.read({ threadId });
+    const earlier = message.id === before.runId ? undefined : await chat.readEarlier(threadId, message.id);
+    const answers = answersIn(message.parts, before.interrupts);
+    const onChunk = earlier ? undefined : forwardTo(writer, () => {});
+    const stored = await chat.read(await client.resume(before, { answers, signal, onChunk }));
+    // The second half of a double click must not land on the next question.
+    if (stored.parts.filter(isToolPart).some(isAsking))
+      await sleep(answeredAt + HOLD_MS - Date.now(), signal);
+    finish(writer, earlier ? { reply: { ...stored.reply, error: undefined }, parts: earlier } : stored);
+  }
+
+  return {
+    resumeStreamIsReplay: true,
+    async sendMessages(request) {
+      const { chatId, trigger, messages, messageId, abortSignal } = request;
+      const named = messageId ? messages.find(({ id }) => id === messageId) : messages.at(-1);
+      const answered = trigger === 'submit-message' && named?.role === 'assistant' ? named : undefined;
+      return respond(
+        (writer) =>
+          withChat(chatId, (chat) =>
+            answered ? answer(chat, writer, answered, abortSignal) : start(chat, writer, request),
+          ),
+        answered?.parts,
+      );
+    },
+    reconnectToStream: ({ chatId, abortSignal: signal }) =>
+      withChat(chatId, async (chat) => {
+        const { lastSeen } = chat;
+        const threadId = await chat.find();
+        if (!threadId) return null;
+        const stored = await chat.read({ threadId });
+        const { runId, status, interrupts } = stored.reply;
+        const hasNews = lastSeen && (lastSeen.runId !== runId || lastSeen.status !== status);
+        if (!hasNews && interrupts.length === 0 && status !== 'running' && status !== 'waiting') return null;
+        chat.abandoned = undefined;
+        return respond(async (writer) => {
+          writer.write({ type: 'start', messageId: runId });
+          if (status !== 'running') return finish(writer, stored);
+          writer.catchUp(stored.parts);
+          finish(
+            writer,
+            await withChat(chatId, async () => chat.read(await client.resume(stored.reply, { signal }))),
+          );
+        });
+      }),
+    load: (chatId) => withChat(chatId, (chat) => chat.load() as Promise<Message[]>),
+    cancel: (chatId) =>
+      withChat(chatId, async (chat) => {
+        const threadId = await chat.find();
+        if (threadId) await client.cancel({ threadId });
+      }),
+  };
+}
+
+function textAlone({ parts }: UIMessage): unknown {
+  if (parts.some(({ type }) => type === 'file'))
+    throw new RequestError('invalid-argument', 'To send files, give `chatTransport` an `input` function.');
+  return textOf(parts);
+}

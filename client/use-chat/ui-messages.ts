@@ -1,0 +1,119 @@
+import type { ToolUIPart, UIMessage } from 'ai';
+import type {
+  Answer,
+  GetReply,
+  Interrupt,
+  Part,
+  Reply,
+  ThreadMessage,
+} from '../../functions/kit/protocol/index.js';
+
+export type UIPart = UIMessage['parts'][number];
+
+/** The `metadata` of the assistant's latest message, and of each that was streamed: where its run stood. */
+export type RunMetadata = Required<
+  Pick<Reply, 'threadId' | 'runId' | 'status' | 'interrupts' | 'waits' | 'detached'>
+>;
+
+export function metadataOf({
+  threadId,
+  runId,
+  status,
+  interrupts,
+  waits = [],
+  detached = [],
+}: Reply): RunMetadata {
+  return { threadId, runId, status, interrupts, waits, detached };
+}
+
+export function isToolPart(part: UIPart): part is ToolUIPart {
+  return part.type.startsWith('tool-');
+}
+
+/** Whether the call waits for this user's approval or output. */
+export function isAsking(part: ToolUIPart): boolean {
+  return part.state === 'approval-requested' || (part.state === 'input-available' && !part.providerExecuted);
+}
+
+export function textOf(parts: UIPart[]): string {
+  return parts.map((part) => (part.type === 'text' ? part.text : '')).join('');
+}
+
+/** A failed call's output is `{error}`. */
+export function errorTextOf(output: unknown): string {
+  return String(Object(output).error ?? 'The call failed.');
+}
+
+/** What the user said to begin a run. Later messages in their role are the flow's, a tool's or the server's. */
+export function openingOf(ofRun: ThreadMessage[]): ThreadMessage | undefined {
+  const first = ofRun.find(({ role, metadata }) => role === 'user' && metadata?.origin !== 'tool');
+  return first?.metadata?.origin || first?.metadata?.repair ? undefined : first;
+}
+
+export function contentOf({ text, media }: Part): UIPart[] {
+  if (text) return [{ type: 'text', text }];
+  const mediaType = media?.contentType ?? /^data:([^;,]+)/.exec(media?.url ?? '')?.[1];
+  return media ? [{ type: 'file', url: media.url, mediaType: mediaType ?? 'application/octet-stream' }] : [];
+}
+
+/** The assistant's side of a run. `reply` is given for the run that it describes. */
+export function assistantParts(ofRun: ThreadMessage[], reply?: GetReply): UIPart[] {
+  const asking = reply?.interrupts.filter(({ approver }) => approver === 'user').map(askingPart) ?? [];
+  const results = new Map(
+    ofRun.flatMap(({ content }) => content.map((part) => [part.toolResponse?.ref, part])),
+  );
+
+  const partsOf = (part: Part): UIPart[] => {
+    if (!part.toolRequest) return contentOf(part);
+    const { name, input, ref = name } = part.toolRequest;
+    if (asking.some(({ toolCallId }) => toolCallId === ref)) return [];
+    const call = { type: `tool-${name}`, toolCallId: ref, input, providerExecuted: true } as const;
+    const result = results.get(ref);
+    const output = result?.toolResponse?.output;
+    if (result?.metadata?.isError)
+      return [{ ...call, state: 'output-error', errorText: errorTextOf(output) }];
+    return [result ? { ...call, state: 'output-available', output } : { ...call, state: 'input-available' }];
+  };
+  const said = ofRun
+    .filter(({ role }) => role === 'model')
+    .flatMap(({ content }) => content.flatMap(partsOf));
+  if (!textOf(said) && typeof reply?.output === 'string') said.push(...contentOf({ text: reply.output }));
+  // `useChat` sends answers once all calls of the last step have one, so that step holds only the user's.
+  return said.length + asking.length > 0 ? [...said, { type: 'step-start' }, ...asking] : [];
+}
+
+/** A detached call already has a part, whose output says that it is pending. */
+function toolCallIdOf({ id, ref, callId }: Interrupt): string {
+  return callId || !ref ? id : ref;
+}
+
+/** An MCP server that sends the user to a URL wants to hear that they went, and no output. */
+function needsOutput({ kind, metadata }: Interrupt): boolean {
+  const { server, url } = Object(metadata);
+  return kind === 'input' && !(server && url);
+}
+
+function askingPart(interrupt: Interrupt): ToolUIPart {
+  const { id, tool, input } = interrupt;
+  const call = { type: `tool-${tool}`, toolCallId: toolCallIdOf(interrupt), input } as const;
+  return needsOutput(interrupt)
+    ? { ...call, providerExecuted: false, state: 'input-available' }
+    : { ...call, providerExecuted: true, state: 'approval-requested', approval: { id } };
+}
+
+/** The answers that `parts` hold to interrupts which are open. Nothing else in them is believed. */
+export function answersIn(parts: UIPart[], interrupts: Interrupt[]): Answer[] {
+  const calls = new Map(parts.filter(isToolPart).map((part) => [part.toolCallId, part]));
+  return interrupts.flatMap((interrupt): Answer[] => {
+    const { id, approver } = interrupt;
+    const part = calls.get(toolCallIdOf(interrupt));
+    if (!part || approver !== 'user') return [];
+    if (part.state === 'approval-responded' && part.approval.id === id) {
+      const { approved, reason } = part.approval;
+      return [approved ? { id, approve: true } : { id, approve: false, reason }];
+    }
+    if (!needsOutput(interrupt)) return [];
+    if (part.state === 'output-available') return [{ id, output: part.output ?? null }];
+    return part.state === 'output-error' ? [{ id, approve: false, reason: part.errorText }] : [];
+  });
+}
