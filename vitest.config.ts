@@ -27,11 +27,12 @@ const projectsByMode: Record<string, ReturnType<typeof project>[]> = {
     project('simulation', simulations),
     project('firestore', ['test/**/*.test.{ts,tsx}'], {
       ...firestore,
-      exclude: [...unit, ...simulations, ...testsIn('{browser,live,package}'), '**/node_modules/**'],
+      exclude: [...unit, ...simulations, ...testsIn('{browser,live,mobile,package}'), '**/node_modules/**'],
     }),
   ],
   'browser-tests': [project('browser', testsIn('browser'), firestore)],
   'live-tests': [project('live', testsIn('live'))],
+  'mobile-tests': [project('mobile', testsIn('mobile'), firestore)],
   'package-tests': [project('package', testsIn('package'), firestore)],
 };
 

@@ -9,8 +9,8 @@ import { z } from 'rekindle';
 import { flowClient } from 'rekindle/client';
 import { chatTransport } from 'rekindle/use-chat';
 import { expect, test, vi } from 'vitest';
-import { call, type Step, withGemini } from '../support/gemini.js';
 import { connectToFlow, cutAfter, deliver, loseReply } from '../client/harness.js';
+import { call, type Step, withGemini } from '../support/gemini.js';
 
 async function setUp(...script: Step[]) {
   const { ai, requests } = await withGemini(script);

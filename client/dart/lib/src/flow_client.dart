@@ -1,0 +1,108 @@
+import 'dart:math';
+
+import 'answer.dart';
+import 'connection.dart';
+import 'events.dart';
+import 'json.dart';
+import 'run_follower.dart';
+import 'threads.dart';
+import 'transport.dart';
+
+/// Calls one flow. Methods that advance a run complete when it is over, waits, or needs a person.
+///
+/// ```dart
+/// final client = FlowClient(transport);
+/// var reply = await client.send('Book a table for two');
+/// reply = await client.resume(reply, answers: [Answer.approve(reply.interrupts.first.id)]);
+/// ```
+final class FlowClient {
+  /// A request that gets no answer is repeated [maxRetries] times, over about 15 seconds by default.
+  /// Silence for [timeout] counts as no answer, and the time doubles with each repeat.
+  /// [tools] are those that run on this device, by name.
+  FlowClient(
+    Transport transport, {
+    int maxRetries = 5,
+    Duration timeout = const Duration(seconds: 120),
+    Map<String, ToolHandler> tools = const {},
+  }) : _connection = Connection(transport, maxRetries, timeout) {
+    _follower = RunFollower(_connection, tools);
+  }
+
+  final Connection _connection;
+  late final RunFollower _follower;
+
+  /// Starts a run, in a new thread unless [threadId] is given.
+  ///
+  /// Sending one [requestId] again gives the first run's reply; one is made for you by default.
+  /// [replace] takes that run and all later ones out of the conversation, and with a null [input] runs its
+  /// input again. With [background] it completes as soon as the run is queued.
+  Future<Reply> send(
+    Object? input, {
+    String? threadId,
+    String? requestId,
+    String? replace,
+    bool background = false,
+  }) => _follower.reply({..._start(input, threadId, requestId, replace), if (background) 'background': true});
+
+  /// As [send], with chunks ahead of the reply. Cancelling the subscription does not cancel the run.
+  Stream<RunEvent> stream(Object? input, {String? threadId, String? requestId, String? replace}) =>
+      _follower.events(_start(input, threadId, requestId, replace));
+
+  /// Carries a run on: with [answers], with [retry] after a failure, or as it is.
+  Future<Reply> resume(RunRef run, {List<Answer>? answers, bool retry = false}) =>
+      _follower.reply(resumeRequest(run, answers: answers, retry: retry));
+
+  /// As [resume], with chunks ahead of the reply.
+  Stream<RunEvent> resumeStream(RunRef run, {List<Answer>? answers, bool retry = false}) =>
+      _follower.events(resumeRequest(run, answers: answers, retry: retry));
+
+  /// Stops the run or, with [callId], that detached call alone.
+  Future<Reply> cancel(RunRef run, {String? callId}) => _connection
+      .call({'op': 'cancel', 'threadId': run.threadId, 'runId': ?run.runId, 'callId': ?callId})
+      .then(Reply.fromJson);
+
+  /// Where the run stands, with the thread's newest messages, those before a [cursor], or those [after] a
+  /// message's id. [runs] adds the latest runs. Changes nothing.
+  Future<ThreadReply> get(RunRef run, {String? cursor, String? after, bool runs = false}) => _connection
+      .call({
+        'op': 'get',
+        'threadId': run.threadId,
+        'runId': ?run.runId,
+        'cursor': ?cursor,
+        'after': ?after,
+        if (runs) 'runs': true,
+      })
+      .then(ThreadReply.fromJson);
+
+  /// The user's threads with this flow, newest first. With [requestId], only the one which that [send] made.
+  Future<ThreadList> list({RunStatus? status, String? cursor, String? requestId}) => _connection
+      .call({'op': 'list', 'status': ?status?.name, 'cursor': ?cursor, 'requestId': ?requestId})
+      .then(ThreadList.fromJson);
+
+  /// Gives a thread a title of 1 to 200 characters.
+  Future<void> rename(String threadId, String title) =>
+      _connection.call({'op': 'rename', 'threadId': threadId, 'title': title});
+
+  /// Completes once the thread is gone, also if it already was.
+  Future<void> delete(String threadId) async {
+    try {
+      await _connection.call({'op': 'delete', 'threadId': threadId});
+    } on RequestException catch (error) {
+      // Without a reason, it is the function that was not found.
+      if (error.code != 'not-found' || error.reason == null) rethrow;
+    }
+  }
+}
+
+Json _start(Object? input, String? threadId, String? requestId, String? replace) => {
+  'op': 'start',
+  'input': ?input,
+  'threadId': ?threadId,
+  'requestId': requestId ?? _newRequestId(),
+  'replace': ?replace,
+};
+
+String _newRequestId() {
+  final random = Random.secure();
+  return List.generate(4, (_) => random.nextInt(1 << 30).toRadixString(36)).join('-');
+}

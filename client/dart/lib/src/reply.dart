@@ -1,0 +1,144 @@
+part of 'events.dart';
+
+/// Names a run. Any [Reply] will do. Without [runId] it means the thread's latest run.
+interface class RunRef {
+  const RunRef(this.threadId, [this.runId]);
+
+  final String threadId;
+  final String? runId;
+}
+
+/// `interrupted` needs answers, `waiting` goes on by itself, and `failed` may be retried.
+enum RunStatus { done, interrupted, waiting, running, failed, cancelled, unknown }
+
+/// Where a run stands.
+base class Reply implements RunEvent, RunRef {
+  Reply.fromJson(Json json)
+    : threadId = json.string('threadId'),
+      runId = json.string('runId'),
+      status = json.oneOf('status', RunStatus.values),
+      output = json['output'],
+      interrupts = json.list('interrupts', Interrupt.fromJson),
+      waits = json.list('waits', Wait.fromJson),
+      detached = json.list('detached', DetachedCall.fromJson),
+      error = json.object('error', RunError.fromJson),
+      usage = Usage.fromJson(json['usage'] as Json);
+
+  @override
+  final String threadId, runId;
+  final RunStatus status;
+
+  /// What the flow returned, as JSON, once the run is done.
+  final Object? output;
+
+  /// Those still open. A detached call's are here whatever [status] is.
+  final List<Interrupt> interrupts;
+  final List<Wait> waits;
+  final List<DetachedCall> detached;
+
+  /// Set when the run has failed.
+  final RunError? error;
+  final Usage usage;
+}
+
+/// An `approval` has not run, an `input` needs a result, an `uncertain` call may have taken effect, and a
+/// `connect` needs the user to sign in to `metadata['connection']`. An `unknown` one can still be denied.
+enum InterruptKind { approval, input, uncertain, connect, unknown }
+
+/// Who may answer an interrupt. An app can answer only for the `user`.
+enum Approver { user, server, unknown }
+
+/// A call that waits for a person.
+final class Interrupt {
+  Interrupt.fromJson(Json json)
+    : id = json.string('id'),
+      kind = json.oneOf('kind', InterruptKind.values),
+      approver = json.oneOf('approver', Approver.values),
+      tool = json.string('tool'),
+      ref = json['ref'] as String?,
+      callId = json['callId'] as String?,
+      input = json['input'],
+      metadata = json['metadata'],
+      answerSchema = json['answerSchema'] as Json?,
+      problem = json['problem'] as String?,
+      expiresAt = json.time('expiresAt')!;
+
+  final String id, tool;
+  final InterruptKind kind;
+  final Approver approver;
+
+  /// The `ref` of the call in messages, and its `id` in chunks.
+  final String? ref;
+
+  /// The id of the [DetachedCall] that it belongs to, if any.
+  final String? callId;
+  final Object? input, metadata;
+
+  /// The JSON Schema that an output must match.
+  final Json? answerSchema;
+
+  /// Why the last answer to this call could not be used.
+  final String? problem;
+
+  /// From then on, it counts as denied.
+  final DateTime expiresAt;
+}
+
+/// Whether a [Wait] is for a time or for an event.
+enum WaitKind { sleep, event, unknown }
+
+/// An `ai.sleep` or an `ai.waitFor` that has not ended.
+final class Wait {
+  Wait.fromJson(Json json)
+    : kind = json.oneOf('kind', WaitKind.values),
+      name = json.string('name'),
+      until = json.time('until');
+
+  final WaitKind kind;
+  final String name;
+
+  /// When it ends by itself.
+  final DateTime? until;
+}
+
+/// A call that outlives its run, and has not ended.
+final class DetachedCall {
+  DetachedCall.fromJson(Json json)
+    : id = json.string('id'),
+      tool = json.string('tool'),
+      input = json['input'],
+      status = json.oneOf('status', RunStatus.values),
+      waits = json.list('waits', Wait.fromJson);
+
+  final String id, tool;
+  final Object? input;
+  final RunStatus status;
+  final List<Wait> waits;
+}
+
+/// Why a run failed. Branch on [reason], and show [message].
+final class RunError {
+  RunError.fromJson(Json json)
+    : status = json.string('status'),
+      reason = json.string('reason'),
+      message = json.string('message'),
+      retryable = json['retryable'] == true,
+      retryAfterSeconds = json['retryAfterSeconds'] as num?;
+
+  final String status, reason, message;
+
+  /// Whether `resume` with `retry` may get further.
+  final bool retryable;
+  final num? retryAfterSeconds;
+}
+
+/// The tokens of all of a run's model calls.
+final class Usage {
+  Usage.fromJson(Json json)
+    : inputTokens = json.integer('inputTokens')!,
+      outputTokens = json.integer('outputTokens')!,
+      totalTokens = json.integer('totalTokens')!,
+      cachedTokens = json.integer('cachedTokens') ?? 0;
+
+  final int inputTokens, outputTokens, totalTokens, cachedTokens;
+}

@@ -1,0 +1,108 @@
+package rekindle
+
+/** Names a run. Any [Reply] will do. Without [runId] it means the thread's latest run. */
+public interface RunRef {
+    public val threadId: String
+    public val runId: String?
+}
+
+/** Names a run by ids that the app has kept. */
+public fun RunRef(threadId: String, runId: String? = null): RunRef = Ids(threadId, runId)
+
+private data class Ids(override val threadId: String, override val runId: String?) : RunRef
+
+/** `INTERRUPTED` needs answers, `WAITING` goes on by itself, and `FAILED` may be retried. */
+public enum class RunStatus { DONE, INTERRUPTED, WAITING, RUNNING, FAILED, CANCELLED, UNKNOWN }
+
+/** Where a run stands. */
+public open class Reply(json: Json) : RunEvent, RunRef {
+    final override val threadId: String = json.string("threadId")
+    final override val runId: String = json.string("runId")
+    public val status: RunStatus = json.oneOf("status")
+
+    /** What the flow returned, as JSON, once the run is done. */
+    public val output: Any? = json["output"]
+
+    /** Those still open. A detached call's are here whatever [status] is. */
+    public val interrupts: List<Interrupt> = json.children("interrupts").map(::Interrupt)
+    public val waits: List<Wait> = json.children("waits").map(::Wait)
+    public val detached: List<DetachedCall> = json.children("detached").map(::DetachedCall)
+
+    /** Set when the run has failed. */
+    public val error: RunError? = json.child("error")?.let(::RunError)
+    public val usage: Usage = Usage(json.child("usage").orEmpty())
+}
+
+/**
+ * An `APPROVAL` has not run, an `INPUT` needs a result, an `UNCERTAIN` call may have taken effect, and a `CONNECT`
+ * needs the user to sign in to the `connection` in its metadata. An `UNKNOWN` one can still be denied.
+ */
+public enum class InterruptKind { APPROVAL, INPUT, UNCERTAIN, CONNECT, UNKNOWN }
+
+/** Who may answer an interrupt. An app can answer only for the `USER`. */
+public enum class Approver { USER, SERVER, UNKNOWN }
+
+/** A call that waits for a person. */
+public class Interrupt(json: Json) {
+    public val id: String = json.string("id")
+    public val kind: InterruptKind = json.oneOf("kind")
+    public val approver: Approver = json.oneOf("approver")
+    public val tool: String = json.string("tool")
+    public val input: Any? = json["input"]
+    public val metadata: Any? = json["metadata"]
+
+    /** The `ref` of the call in messages, and its `id` in chunks. */
+    public val ref: String? = json.stringOrNull("ref")
+
+    /** The id of the [DetachedCall] that it belongs to, if any. */
+    public val callId: String? = json.stringOrNull("callId")
+
+    /** The JSON Schema that an output must match. */
+    public val answerSchema: Json? = json.child("answerSchema")
+
+    /** Why the last answer to this call could not be used. */
+    public val problem: String? = json.stringOrNull("problem")
+
+    /** From this ISO time on, it counts as denied. Times are text, as Android has `java.time` only from API 26. */
+    public val expiresAt: String = json.string("expiresAt")
+}
+
+/** Whether a [Wait] is for a time or for an event. */
+public enum class WaitKind { SLEEP, EVENT, UNKNOWN }
+
+/** An `ai.sleep` or an `ai.waitFor` that has not ended. */
+public class Wait(json: Json) {
+    public val kind: WaitKind = json.oneOf("kind")
+    public val name: String = json.string("name")
+
+    /** The ISO time at which it ends by itself. */
+    public val until: String? = json.stringOrNull("until")
+}
+
+/** A call that outlives its run, and has not ended. */
+public class DetachedCall(json: Json) {
+    public val id: String = json.string("id")
+    public val tool: String = json.string("tool")
+    public val input: Any? = json["input"]
+    public val status: RunStatus = json.oneOf("status")
+    public val waits: List<Wait> = json.children("waits").map(::Wait)
+}
+
+/** Why a run failed. Branch on [reason], and show [message]. */
+public class RunError(json: Json) {
+    public val status: String = json.string("status")
+    public val reason: String = json.string("reason")
+    public val message: String = json.string("message")
+
+    /** Whether `resume` with `retry` may get further. */
+    public val retryable: Boolean = json["retryable"] == true
+    public val retryAfterSeconds: Double? = json.number("retryAfterSeconds")?.toDouble()
+}
+
+/** The tokens of all of a run's model calls. */
+public class Usage(json: Json) {
+    public val inputTokens: Long = json.number("inputTokens")?.toLong() ?: 0
+    public val outputTokens: Long = json.number("outputTokens")?.toLong() ?: 0
+    public val totalTokens: Long = json.number("totalTokens")?.toLong() ?: 0
+    public val cachedTokens: Long = json.number("cachedTokens")?.toLong() ?: 0
+}

@@ -1,0 +1,79 @@
+package rekindle
+
+import kotlin.time.Duration.Companion.seconds
+import kotlin.time.TimeSource
+import kotlinx.coroutines.currentCoroutineContext
+import kotlinx.coroutines.delay
+import kotlinx.coroutines.ensureActive
+import kotlinx.coroutines.flow.Flow
+import kotlinx.coroutines.flow.catch
+import kotlinx.coroutines.flow.flow
+import kotlinx.coroutines.sync.Mutex
+import kotlinx.coroutines.sync.withLock
+
+/** A tool that runs on this device. What it returns answers the call, and a throw denies it. */
+public typealias ToolHandler = suspend (Interrupt) -> Any?
+
+private val SHORTEST_POLL = 1.seconds
+private const val REMEMBERED_ANSWERS = 1000
+
+internal fun RunRef.request(op: String, vararg fields: Pair<String, Any?>): Json =
+    fieldsOf("op" to op, "threadId" to threadId, "runId" to runId, *fields)
+
+/** Stays with a run until it ends, waits or needs a person. */
+internal class RunFollower(private val connection: Connection, private val tools: Map<String, ToolHandler>) {
+    /** Kept, so that an answer which was lost is only sent again. */
+    private val answers = LinkedHashMap<String, Answer>()
+    private val answering = Mutex()
+
+    fun follow(first: Json, streamed: Boolean): Flow<RunEvent> = flow {
+        var request = first
+        while (true) {
+            val sentAt = TimeSource.Monotonic.markNow()
+            lateinit var reply: Reply
+            connection.frames(streamed) { request }
+                .catch { throw withIds(it, first, request) }
+                .collect { frame ->
+                    frame.child("result")?.let { reply = Reply(it) }
+                    val chunk = frame.child("message")?.toChunk()
+                    // From here on a repeat names the run, so it cannot start one, or retry a failure twice.
+                    if (chunk is Chunk.Run) request = chunk.request("resume", "answers" to request["answers"])
+                    if (chunk != null) emit(chunk)
+                }
+            if (first["background"] == true) return@flow emit(reply)
+            if (reply.status == RunStatus.RUNNING) {
+                request = reply.request("resume")
+                delay(SHORTEST_POLL - sentAt.elapsedNow())
+                continue
+            }
+            val given = reply.interrupts.mapNotNull { answerOnDevice(it)?.toJson() }
+            if (given.isEmpty()) return@flow emit(reply)
+            request = reply.request("resume", "answers" to given)
+        }
+    }
+
+    private suspend fun answerOnDevice(interrupt: Interrupt): Answer? {
+        // With a `problem`, the handler's answer was refused once, and would be again for ever.
+        val isAnswerable = with(interrupt) { kind == InterruptKind.INPUT && approver == Approver.USER && problem == null }
+        val handler = tools[interrupt.tool]?.takeIf { isAnswerable } ?: return null
+        return answering.withLock {
+            if (answers.size > REMEMBERED_ANSWERS) answers.remove(answers.keys.first())
+            answers.getOrPut(interrupt.id) { runHandler(handler, interrupt) }
+        }
+    }
+}
+
+private suspend fun runHandler(handler: ToolHandler, interrupt: Interrupt): Answer =
+    try {
+        Answer.Output(interrupt.id, handler(interrupt).takeUnless { it == Unit })
+    } catch (error: Exception) {
+        currentCoroutineContext().ensureActive()
+        Answer.Deny(interrupt.id, "The tool failed on the device: $error".take(1000))
+    }
+
+private fun withIds(error: Throwable, first: Json, latest: Json): Throwable = error.also {
+    if (it is RequestException) {
+        it.requestId = first.stringOrNull("requestId")
+        it.run = latest.stringOrNull("threadId")?.let { threadId -> RunRef(threadId, latest.stringOrNull("runId")) }
+    }
+}

@@ -1,0 +1,4 @@
+import { performInJavaScript } from './perform.js';
+import { testProtocolCases } from './protocol-cases.js';
+
+testProtocolCases(performInJavaScript);

@@ -1,0 +1,80 @@
+import { deleteApp, initializeApp } from 'firebase-admin/app';
+import { type Firestore, getFirestore } from 'firebase-admin/firestore';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { type GeminiStandIn, startGeminiStandIn } from '../../tools/gemini-stand-in/index.js';
+import { performInJavaScript } from '../client/perform.js';
+import { type Perform, testProtocolCases } from '../client/protocol-cases.js';
+import { call } from '../support/gemini.js';
+import { startTestStack, type TestStack } from '../support/stack.js';
+import { buildDart, buildKotlin, useDriver } from './drivers.js';
+
+let gemini: GeminiStandIn;
+let stack: TestStack;
+let db: Firestore;
+
+beforeAll(async () => {
+  gemini = await startGeminiStandIn({ script: [] });
+  stack = await startTestStack({ env: { GEMINI_BASE_URL: gemini.baseUrl } });
+  const app = initializeApp({ projectId: stack.projectId });
+  db = getFirestore(app);
+  return () => deleteApp(app);
+});
+afterAll(() => Promise.all([stack?.stop(), gemini.close()]));
+
+function testExampleApp(uid: string, perform: Perform) {
+  test('books a table with the example app once, after a question and an approval', async () => {
+    const target = { url: stack.url('assistant'), token: (await stack.signIn(uid)).idToken };
+    const act = (action: object) => perform({ ...target, ...action });
+    const bookings = async () =>
+      (await db.collection(`users/${uid}/bookings`).get()).docs.map((doc) => doc.data());
+    const booking = { restaurant: 'Café "Luigi"', guests: 4, time: 'Friday 19:30' };
+    gemini.script(call('askUser', { question: 'How many?' }), call('bookTable', booking), 'Booked 🎉');
+
+    const { result: asked } = await act({
+      method: 'send',
+      requestId: 'first',
+      input: 'Book Luigi on Friday',
+    });
+    expect(asked.interrupts).toMatchObject([{ kind: 'input', input: { question: 'How many?' } }]);
+    const { threadId } = asked;
+    await act({
+      method: 'resume',
+      threadId,
+      answers: [{ id: asked.interrupts[0].id, output: { answer: '4' } }],
+    });
+
+    const { result: paused } = await act({ method: 'get', threadId });
+    expect(paused).toMatchObject({
+      status: 'interrupted',
+      interrupts: [{ kind: 'approval', input: booking }],
+    });
+    expect(await bookings()).toEqual([]);
+
+    const answers = [{ id: paused.interrupts[0].id, approve: true }];
+    const done = { status: 'done', output: 'Booked 🎉' };
+    expect(await act({ method: 'resumeStream', threadId, answers })).toMatchObject({
+      text: 'Booked 🎉',
+      result: done,
+    });
+    expect(await act({ method: 'resume', threadId, answers })).toMatchObject({ result: done });
+    expect(await bookings()).toEqual([booking]);
+
+    await act({ method: 'rename', threadId, title: 'Dinner' });
+    const { result: listed } = await act({ method: 'list', requestId: 'first' });
+    expect(listed.threads).toMatchObject([{ threadId, title: 'Dinner' }]);
+    await act({ method: 'delete', threadId });
+    expect((await act({ method: 'get', threadId })).error).toMatchObject({ reason: 'thread-not-found' });
+    gemini.assertDone();
+  }, 180_000);
+}
+
+describe('JavaScript', () => testExampleApp('javascript', performInJavaScript));
+
+describe.each([
+  ['Dart', buildDart],
+  ['Kotlin', buildKotlin],
+])('%s', (language, build) => {
+  const perform = useDriver(build);
+  testExampleApp(language, perform);
+  testProtocolCases(perform);
+});
