@@ -48,6 +48,11 @@ export async function createApp(phase = { isPausing: false }) {
     const rounds = [[{ name: 'pay', input }], [{ name: 'confirm', input }]];
     return (await ai.generate({ prompt: JSON.stringify(rounds), tools: [pay, confirm] })).text;
   });
+  const repay = tool('repay', { detached: true, approval: true });
+  const remind = ai.defineTool({ name: 'remind', inputSchema, detached: true }, async (input) => {
+    await ai.sleep('due', { seconds: 3600 });
+    return pay(input);
+  });
   const lookUp = (to: string, ms: number) =>
     ai.run('lookUp', async ({ idempotencyKey }) => {
       effects.push({ name: 'lookUp', input: { to }, key: idempotencyKey });
@@ -107,6 +112,18 @@ export async function createApp(phase = { isPausing: false }) {
       };
       const calls = Object.entries(inputs).map(([name, input]) => ({ name, input }));
       return textOf(ai.chat({ tools: await userTools.load() }).send(JSON.stringify([calls])));
+    },
+    // From format 2 on.
+    waits: () =>
+      Promise.all([
+        ai.sleep('due', { seconds: 3600 }).then(async () => pay({ to: await ai.waitFor('early') })),
+        ai.waitFor('never', { timeoutSeconds: 7200 }).then((data) => pay({ to: data ?? 'nobody' })),
+        confirm({ to: 'all' }),
+      ]),
+    detached: async () => {
+      const calls = ['remind', 'repay'].map((name) => ({ name, input: { to: 'alice' } }));
+      await ai.chat({ tools: [remind, repay] }).send(JSON.stringify([calls]));
+      return 'pending';
     },
     loadBeforeCall: () =>
       confirmed(

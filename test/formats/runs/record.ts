@@ -1,5 +1,6 @@
 import '../../support/unsigned-tokens.js';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { threads } from 'rekindle/firebase';
 import { FORMAT } from '../../../functions/kit/durable/format/codec.js';
 import { newUid, serveCallables, wireClient } from '../../support/callable-server.js';
 import { copyDocuments, writeRecording } from '../recording.js';
@@ -10,8 +11,8 @@ import { OPEN_API, SHOP } from './shop.js';
 
 // Long ago, so that a recorded lease has run out by any machine's clock.
 const { now } = Date;
-const yearsBack = now() - Date.UTC(2024, 0, 1);
-Date.now = () => now() - yearsBack;
+let msBack = now() - Date.UTC(2024, 0, 1);
+Date.now = () => now() - msBack;
 
 const phase = { isPausing: true };
 const { callables, userTools, effects } = await createApp(phase);
@@ -42,6 +43,12 @@ const runs = {};
 for (const flow of Object.keys(callables).filter((name) => name !== 'crashed')) {
   runs[flow] = { reply: await userOf(flow).start(), before: effects.splice(0) };
 }
+await threads(callables.waits).send({
+  uid,
+  threadId: runs.waits.reply.threadId,
+  event: 'early',
+  data: 'bob',
+});
 
 // Copied while its calls are under way, which is all that a crash leaves.
 void userOf('crashed').start();
@@ -51,6 +58,7 @@ const crashed = { reply: await userOf('crashed').get({ threadId }), before: effe
 const documents = await copyDocuments(uid);
 
 phase.isPausing = false;
+msBack -= 86_400_000;
 for (const [flow, run] of Object.entries(runs)) {
   await userOf(flow).answer(run.reply);
   run.after = effects.splice(0);

@@ -16,6 +16,8 @@ const OUTPUTS = {
   timedOut: ['ship alice', 'pay bob', 'ship carol'],
   crashed: ['pay alice', ...forEach((to) => `charge ${to}`)],
   storedTools: 'ok, ok, restocked, lit',
+  waits: ['pay bob', 'pay nobody', 'confirm all'],
+  detached: 'pending',
   // Format 1's own code gave each branch the other's result.
   loadBeforeCall: ['pay bob', 'pay alice', 'confirm all'],
   loadBeforeGenerate: ['re: letter for alice', 're: letter for bob', 'confirm all'],
@@ -29,7 +31,7 @@ describe.each(files)('a run of %s', (file) => {
   const recording = readRecording(new URL(file, folder));
   beforeAll(() => restoreDocuments(recording));
 
-  test.each(Object.keys(OUTPUTS))(
+  test.each(Object.keys(recording.runs))(
     'resumes %s under its old idempotency keys, and asks and repeats nothing',
     async (flow) => {
       const { callables, effects, close } = await createApp();
@@ -41,6 +43,7 @@ describe.each(files)('a run of %s', (file) => {
 
       expect((await user.get(reply)).interrupts).toMatchObject(reply.interrupts);
       expect(await user.answer(reply)).toMatchObject({ status: 'done', output: OUTPUTS[flow] });
+      expect((await user.get(reply)).detached).toBeUndefined();
       expect(sorted(effects)).toEqual(sorted(after));
     },
   );
