@@ -10,6 +10,8 @@ export async function serveCallables(callables: Record<string, unknown>) {
   const app = express().use(express.json({ limit: '32mb' }));
   for (const [name, callable] of Object.entries(callables)) app.all(`/${name}`, callable as RequestHandler);
   const server = app.listen(0, '127.0.0.1');
+  // After a long turn, the idle timer would close a connection whose next request has already arrived.
+  server.keepAliveTimeout = 0;
   await once(server, 'listening');
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,

@@ -38,6 +38,15 @@ describe('tiny objects', () => {
     });
   });
 
+  test('in a set that is parsed in slices load whole, however wide an object is', async () => {
+    const me = user({ allowHosts });
+    const wide = Object.fromEntries(tiny(160_000).map((_, n) => [`k${n}`, n]));
+    const tools = ['first', 'last'].map((name) => ({ name, description: name, inputSchema: {}, wide }));
+    const pinned = gzipSync(JSON.stringify({ format: 1, tools, skipped: [] }));
+    await me.write('set', { kind: 'mcp', url: origin, pinned });
+    expect(await me.names()).toEqual(['first', 'last']);
+  });
+
   test('that are stored already set their document aside, which can be deleted, and no other', async () => {
     const me = user({ allowHosts });
     const tools = [{ name: 'huge', inputSchema: { default: tiny(600_000) } }];

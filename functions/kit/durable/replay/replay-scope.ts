@@ -1,5 +1,5 @@
 import { type LinkedAbort, linkAbort } from '../../common/abort.js';
-import { copyAsJson } from '../../common/json.js';
+import { copyAsJson, withoutUndefined } from '../../common/json.js';
 import type { StepRunner } from '../../steps/step-runner.js';
 import type { NewEntry } from '../format/journal.js';
 import type { StepResult } from '../format/results.js';
@@ -112,7 +112,10 @@ export class ReplayScope {
   /** Records a live step's result, and waits for its turn to be handed over. False if the lease was lost. */
   conclude(key: string, result: StepResult, { commit }: { commit: boolean }): Promise<boolean> {
     const store = commit ? this.pass.host.commit : undefined;
-    return this.sequencer.release({ type: 'ended', key, result: copyAsJson(result) }, store);
+    // An output may be megabytes, and is already a copy that the app's code does not hold.
+    const { outcome } = result;
+    const own = outcome?.output ? { ...result, outcome: withoutUndefined(outcome) } : copyAsJson(result);
+    return this.sequencer.release({ type: 'ended', key, result: own }, store);
   }
 
   /** Holds back what a group or a read gives, value or error, until its place in the journal's order. */

@@ -3,10 +3,11 @@ import { gunzip, gzip } from 'node:zlib';
 import type { Size } from '../../common/allowance.js';
 import { Allowance, measureJson } from '../../common/allowance.js';
 import { invalidArgument } from '../../common/errors.js';
-import { nextTurn } from '../../common/pacer.js';
+import { nextTurn, pacer } from '../../common/pacer.js';
 import type { SkippedTool, ToolAuth } from '../../protocol/user-tools.js';
 import type { JsonSchema } from '../../schema/schema.js';
 import type { Endpoint } from '../http/endpoint.js';
+import { parseJsonInSlices } from '../json-slices.js';
 import type { Account } from '../options.js';
 
 export interface PinnedTool {
@@ -41,6 +42,9 @@ const FORMAT = 1;
 /** Past this, counting a set and parsing it are each long enough to take a turn of their own. */
 const LARGE_SET_BYTES = 1024 * 1024;
 
+/** Past this, parsing takes too long even for one turn. In slices it is slower in all. */
+const MOST_ENTRIES_AT_ONCE = 150_000;
+
 /** The most that one set may hold. Spend it while the set is built, as a small source can expand to any size. */
 export function setAllowance({ policy }: Account): Allowance {
   return new Allowance({ maxBytes: MAX_SET_BYTES, maxEntries: policy.limits.maxEntries });
@@ -72,7 +76,9 @@ export async function unpack(
   const size = { bytes: json.length, entries: measureJson(json).entries };
   admit(size);
   if (size.bytes > LARGE_SET_BYTES) await nextTurn();
-  const { format, tools, skipped } = await unlessDamaged(() => ({ ...JSON.parse(json) }));
+  const { format, tools, skipped } = await unlessDamaged(async () => ({
+    ...(size.entries > MOST_ENTRIES_AT_ONCE ? await parseJsonInSlices(json, pacer()) : JSON.parse(json)),
+  }));
   if (format !== FORMAT) throw notPinned('Its tools were pinned by another version of Rekindle');
   return { pinned: { tools, skipped }, size };
 }

@@ -1,7 +1,7 @@
 import { Allowance } from '../../common/allowance.js';
 import { failedPrecondition, RekindleError } from '../../common/errors.js';
 import type { Json } from '../../common/json.js';
-import { nextTurn } from '../../common/pacer.js';
+import { inOwnTurn } from '../../common/pacer.js';
 import { parseExactJson } from '../exact-json.js';
 import { readText } from '../network/read-text.js';
 import type { Incoming } from '../network/send.js';
@@ -20,10 +20,10 @@ export async function readBody(response: Incoming, policy: Policy): Promise<Resp
   const text = TEXT.test(contentType) ? await readText(response) : await readIfText(response);
   if (text === undefined) return { kind: 'file' };
   if (!text.trim()) return { kind: 'empty' };
-  // Responses that arrive together are parsed and redacted in a turn each.
-  if (text.length > LONG_TEXT) await nextTurn();
   const mayBeJson = /json/i.test(contentType) || /^\s*[{[]/.test(text);
-  return { kind: 'value', value: mayBeJson ? parseIfJson(text, policy) : text };
+  const parse = (): Json => (mayBeJson ? parseIfJson(text, policy) : text);
+  // Responses that arrive together are parsed in a turn each, and redacted and recorded in another.
+  return { kind: 'value', value: text.length > LONG_TEXT ? await inOwnTurn(parse) : parse() };
 }
 
 function parseIfJson(text: string, { limits }: Policy): Json {

@@ -1,8 +1,8 @@
 import { Allowance, measureJson } from '../../common/allowance.js';
 import { isRecord } from '../../common/json.js';
 import { withPlainSpaces } from '../../common/yaml-spaces.js';
-import { parseJsonInSlices } from './json.js';
-import { asString, invalidDocument, type Node } from './node.js';
+import { parseJsonInSlices } from '../json-slices.js';
+import { asString, checkWidth, invalidDocument, type Node } from './node.js';
 import { upgradeRoot } from './swagger.js';
 
 const MAX_JSON_BYTES = 16 * 1024 * 1024;
@@ -46,7 +46,7 @@ async function parseText(text: string, maxEntries: number, pace: () => unknown):
     await pace();
     new Allowance({ maxEntries }).spend('document: it', 0, measureJson(text).entries);
     try {
-      return await parseJsonInSlices(text, pace);
+      return await parseJsonInSlices(text, pace, checkWidth);
     } catch (error) {
       // YAML reads near-JSON too, and its errors give a line.
       if (!(error instanceof SyntaxError)) throw error;

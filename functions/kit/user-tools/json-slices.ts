@@ -1,12 +1,19 @@
-import { closingQuote, MAX_DEPTH } from '../../common/allowance.js';
-import { checkWidth } from './node.js';
+import { closingQuote, MAX_DEPTH } from '../common/allowance.js';
 
 const SLICE_LENGTH = 64 * 1024;
 
 type Pace = () => unknown;
 
-/** `JSON.parse`, a slice at a time: a large object or list is cut at its commas. Throws a `SyntaxError`. */
-export async function parseJsonInSlices(given: string, pace: Pace, depth = 0): Promise<unknown> {
+/**
+ * `JSON.parse`, a slice at a time: a large object or list is cut at its commas. Throws a `SyntaxError`.
+ * `checkWidth` is told how many fields such an object has so far, and may throw.
+ */
+export async function parseJsonInSlices(
+  given: string,
+  pace: Pace,
+  checkWidth?: (fields: number) => void,
+  depth = 0,
+): Promise<unknown> {
   const text = given.trim();
   const brackets = text.charAt(0) + text.slice(-1);
   const isList = brackets === '[]';
@@ -16,17 +23,20 @@ export async function parseJsonInSlices(given: string, pace: Pace, depth = 0): P
   const parts: object[] = [];
   for await (const run of runsOf(text.slice(1, -1), pace)) {
     if (run.length <= SLICE_LENGTH) parts.push(JSON.parse(isList ? `[${run}]` : `{${run}}`));
-    else if (isList) parts.push([await parseJsonInSlices(run, pace, depth + 1)]);
+    else if (isList) parts.push([await parseJsonInSlices(run, pace, checkWidth, depth + 1)]);
     else {
       const colon = run.indexOf(':', closingQuote(run, run.indexOf('"')));
       const [key = ''] = Object.keys(JSON.parse(`{${run.slice(0, colon + 1)}0}`));
-      parts.push({ [key]: await parseJsonInSlices(run.slice(colon + 1), pace, depth + 1) });
+      parts.push({ [key]: await parseJsonInSlices(run.slice(colon + 1), pace, checkWidth, depth + 1) });
     }
     await pace();
   }
   if (isList) return ([] as unknown[]).concat(...parts);
   const fields: [string, unknown][] = [];
-  for (const part of parts) checkWidth(fields.push(...Object.entries(part)));
+  for (const part of parts) {
+    fields.push(...Object.entries(part));
+    checkWidth?.(fields.length);
+  }
   return Object.fromEntries(fields);
 }
 
