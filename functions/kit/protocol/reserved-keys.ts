@@ -1,6 +1,9 @@
 // The callable protocol reserves the key "@type", so keys matching `^@+type$` travel with one more `@`.
 // The client bundles this file: it imports nothing.
 
+type Fields = Record<string, unknown>;
+type Rename = (key: string) => string;
+
 export function escapeKeys(value: unknown): unknown {
   return renameKeys(value, (key) => (/^@+type$/.test(key) ? `@${key}` : key));
 }
@@ -10,20 +13,27 @@ export function unescapeKeys(value: unknown): unknown {
 }
 
 /** Copies only what changes, as a request is renamed before its size is checked. */
-function renameKeys(value: unknown, rename: (key: string) => string): unknown {
+function renameKeys(value: unknown, rename: Rename): unknown {
   if (typeof value !== 'object' || value === null || value instanceof Date) return value;
-  const fields = value as Record<string | number, unknown>;
-  let changed: Map<string | number, unknown> | undefined;
-  for (const key of Array.isArray(value) ? value.keys() : Object.keys(value)) {
-    const field = renameKeys(fields[key], rename);
-    if (Object.is(field, fields[key]) && (typeof key === 'number' || rename(key) === key)) continue;
-    changed ??= new Map();
-    changed.set(key, field);
+  return Array.isArray(value) ? renameInList(value, rename) : renameInObject(value as Fields, rename);
+}
+
+function renameInList(list: unknown[], rename: Rename): unknown[] {
+  let copy: unknown[] | undefined;
+  for (let index = 0; index < list.length; index++) {
+    const item = renameKeys(list[index], rename);
+    if (Object.is(item, list[index])) continue;
+    copy ??= [...list];
+    copy[index] = item;
   }
-  if (!changed) return value;
-  return Array.isArray(value)
-    ? value.map((item, index) => changed.get(index) ?? item)
-    : Object.fromEntries(
-        Object.entries(value).map(([key, field]) => [rename(key), changed.get(key) ?? field]),
-      );
+  return copy ?? list;
+}
+
+function renameInObject(object: Fields, rename: Rename): Fields {
+  const keys = Object.keys(object);
+  if (keys.length === 0) return object;
+  const fields = Object.values(object);
+  const renamed = renameInList(fields, rename);
+  if (renamed === fields && keys.every((key) => rename(key) === key)) return object;
+  return Object.fromEntries(keys.map((key, index) => [rename(key), renamed[index]]));
 }
