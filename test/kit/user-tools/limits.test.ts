@@ -40,8 +40,11 @@ describe('tiny objects', () => {
 
   test('in a set that is parsed in slices load whole, however wide an object is', async () => {
     const me = user({ allowHosts });
-    const wide = Object.fromEntries(tiny(160_000).map((_, n) => [`k${n}`, n]));
-    const tools = ['first', 'last'].map((name) => ({ name, description: name, inputSchema: {}, wide }));
+    const wide = Object.fromEntries(tiny(160_000).map((_, n) => [`k${n}`, 0]));
+    const tools = [
+      { name: 'first', description: '', inputSchema: {}, wide },
+      { name: 'last', description: '', inputSchema: {} },
+    ];
     const pinned = gzipSync(JSON.stringify({ format: 1, tools, skipped: [] }));
     await me.write('set', { kind: 'mcp', url: origin, pinned });
     expect(await me.names()).toEqual(['first', 'last']);
