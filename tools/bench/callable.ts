@@ -71,9 +71,9 @@ async function measure(
   }
   const totals = instances.map(() => ({ first: 0, later: 0 }));
   for (let round = -WARM_UP_ROUNDS[length]; round < ROUNDS[length]; round++) {
-    const uids = await newUsers();
-    for (const visit of ['first', 'later'] as const) {
-      for (const [index, total] of totals.entries()) {
+    for (const [index, total] of totals.entries()) {
+      const uids = await newUsers();
+      for (const visit of ['first', 'later'] as const) {
         const cpuMs = await cpuOfRound(instances[index] as Instance, uids);
         if (round >= 0) total[visit] += cpuMs / ROUNDS[length];
       }

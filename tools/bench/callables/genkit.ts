@@ -29,7 +29,7 @@ const agent = ai.defineCustomAgent(
 const assistant = onCall(async ({ auth, data }) => {
   if (!auth) throw new HttpsError('unauthenticated', 'Sign in first.');
   const message = { role: 'user' as const, content: [{ text: data.input }] };
-  const { result } = await agent.run({ message }, { context: { auth } });
+  const { result } = await agent.run({ message }, { init: {}, context: { auth } });
   if (!result.snapshotId) throw new Error(`Nothing was stored: ${result.error?.message}`);
   return { threadId: result.sessionId, output: result.message?.content.map(({ text }) => text).join('') };
 });
