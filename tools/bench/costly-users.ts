@@ -149,9 +149,9 @@ export const COSTLY_USERS: Record<string, CostlyUser> = {
       return chat.answer(await chat.start(callsTo('get')), { approve: true, input });
     },
   },
-  'Twenty answers with 4 MB of metadata': {
-    prepare: (user) => putGet(user, '/', { approval: true }),
-    act: (user) => answerEach(user, 20, { approve: true, metadata: { note: 'x'.repeat(4_000_000) } }),
+  'Twenty answers of 4 MB': {
+    prepare: ({ tools }) => tools.send({ op: 'put', name: 'get', tool: { kind: 'client' } }),
+    act: (user) => answerEach(user, 20, { output: 'x'.repeat(4_000_000) }),
   },
   'Fifty approvals with a 60 kB schema': {
     prepare: (user) =>
