@@ -5,9 +5,9 @@ import { printRatios, type Row, record, rowsOf } from './table.js';
 
 // The contenders take turns, so that the machine's moods hit all alike.
 
-const COLD_STARTS = { full: 15, quick: 7 };
+const COLD_STARTS = { full: 31, quick: 7 };
 /** Two processes of one program can differ by a tenth, so no published figure rests on one. */
-const WARM_PROCESSES = { full: 3, quick: 1 };
+const WARM_PROCESSES = { full: 5, quick: 1 };
 const WARM_UP_REQUESTS = 500;
 const CPU_ROUNDS = 25;
 const REQUESTS_PER_ROUND = 20;
