@@ -3,6 +3,7 @@ import { ai } from './ai.js';
 import { askUser } from './tools/ask-user.js';
 import { bookTable } from './tools/book-table.js';
 import { refund } from './tools/refund.js';
+import { remind } from './tools/remind.js';
 import { userTools } from './user-tools.js';
 
 export const assistantFlow = ai.defineFlow(
@@ -10,7 +11,7 @@ export const assistantFlow = ai.defineFlow(
   async (message) => {
     const chat = ai.chat({
       system: `You are a household assistant. Act through your tools, and keep answers short. Today is ${new Date().toDateString()}.`,
-      tools: [bookTable, askUser, refund, ...(await userTools.load())],
+      tools: [bookTable, askUser, refund, remind, ...(await userTools.load())],
     });
     return (await chat.send(message)).text;
   },

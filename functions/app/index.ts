@@ -2,7 +2,7 @@
 import { onCall } from 'firebase-functions/https';
 import { onCallFlow, onCallUserTools, onFlowTasks } from 'rekindle/firebase';
 import { assistantFlow, invitationFlow } from './flows.js';
-import { decideReview, requestReview } from './refund-reviews.js';
+import { decideRefund, listRefunds } from './refund-reviews.js';
 import { geminiApiKey, userSecretsKey } from './secrets.js';
 import { userTools } from './user-tools.js';
 
@@ -10,7 +10,13 @@ import { userTools } from './user-tools.js';
 const runsAssistant = { secrets: [geminiApiKey, userSecretsKey], timeoutSeconds: 300 };
 
 export const assistant = onCallFlow(
-  { ...runsAssistant, live: true, strict: true, onInterrupt: requestReview },
+  {
+    ...runsAssistant,
+    live: true,
+    strict: true,
+    // When a reminder is due or a refund is decided, the assistant speaks without being asked.
+    followUp: () => 'Tell the user about that outcome.',
+  },
   assistantFlow,
 );
 
@@ -19,7 +25,9 @@ export const invitation = onCallFlow({ secrets: [geminiApiKey], live: true, stri
 /** Lets users add, list and remove their own tools. */
 export const myTools = onCallUserTools({ secrets: [userSecretsKey] }, userTools);
 
-export const reviewRefund = onCall(runsAssistant, (request) => decideReview(assistant, request));
+/** The managers' inbox, and their answer to a refund in it. */
+export const refundInbox = onCall((request) => listRefunds(assistant, request));
+export const reviewRefund = onCall(runsAssistant, (request) => decideRefund(assistant, request));
 
-/** Finishes runs that outlast a request, or whose instance died. */
+/** Wakes reminders, keeps deadlines, and finishes runs that outlast a request or whose instance died. */
 export const flowTasks = onFlowTasks([assistant, invitation]);

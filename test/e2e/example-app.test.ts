@@ -77,27 +77,53 @@ test('a table is booked once, after a question and an approval', async () => {
   expect(await stored('users/diner/bookings')).toEqual([booking]);
 }, 180_000);
 
-test('a refund waits for a manager, and the user cannot approve it', async () => {
+const saysUnasked = (user: SignedInUser, { threadId }: any, output: string) =>
+  expect
+    .poll(() => user.call('assistant', { op: 'get', threadId }), { timeout: 240_000, interval: 1000 })
+    .toMatchObject({ status: 'done', output });
+
+test("a refund waits a day in the managers' inbox while the user talks on, and only a manager answers it", async () => {
   const [user, manager] = [await stack.signIn('customer'), await stack.signIn('boss', { manager: true })];
   const refund = { amount: 20, reason: 'Cold soup' };
-  gemini.script(call('refund', refund), 'Refunded.');
+  const booking = { restaurant: 'Luigi', guests: 2, time: 'Friday 19:30' };
+  gemini.script(call('refund', refund), 'A manager will look.', call('bookTable', booking));
+  const inbox = async () => (await manager.call<any>('refundInbox', null)).refunds;
 
-  const paused = await say(user, 'I want my money back');
-  const [review] = (await client.getDocs(client.collection(clientFirestore(manager), 'refundReviews'))).docs;
-  expect(review?.data()).toMatchObject({ uid: 'customer', refund });
-  const decision = { reviewId: review?.id, approve: true };
-  const denied = { code: 'functions/permission-denied' };
-  await expect(answer(user, paused, { approve: true })).rejects.toMatchObject(denied);
-  await expect(user.call('reviewRefund', decision)).rejects.toMatchObject(denied);
+  const { threadId } = await say(user, 'I want my money back');
+  await expect.poll(inbox, { timeout: 240_000, interval: 1000 }).toMatchObject([{ uid: 'customer', refund }]);
+  const [row] = await inbox();
+  expect(Math.round((Date.parse(row.expiresAt) - Date.now()) / 3_600_000)).toBe(24);
+  const paused = await user.call<any>('assistant', { op: 'start', threadId, input: 'Book Luigi meanwhile' });
+  const [ofBooking, ofRefund] = paused.interrupts;
+
+  const decision = { ...row, approve: true };
+  for (const attempt of [
+    () => answer(user, { threadId, interrupts: [ofRefund] }, { approve: true }),
+    () => user.call('refundInbox', null),
+    () => user.call('reviewRefund', decision),
+    () => manager.call('reviewRefund', { ...decision, interruptId: ofBooking.id }),
+  ]) {
+    await expect(attempt()).rejects.toMatchObject({ code: 'functions/permission-denied' });
+  }
+  gemini.script('No table, then.', 'Refunded.');
+  await answer(user, paused, { approve: false });
   expect(await stored('users/customer/refunds')).toEqual([]);
 
-  expect(await manager.call('reviewRefund', decision)).toEqual({ status: 'done' });
+  expect(await manager.call('reviewRefund', decision)).toEqual({ approved: true });
+  await saysUnasked(user, paused, 'Refunded.');
   expect(await stored('users/customer/refunds')).toEqual([refund]);
-  expect(await stored('refundReviews')).toEqual([]);
-  expect(await user.call('assistant', { op: 'get', threadId: paused.threadId })).toMatchObject({
-    output: 'Refunded.',
+  expect(await inbox()).toEqual([]);
+  await expect(manager.call('reviewRefund', { ...decision, approve: false })).rejects.toMatchObject({
+    code: 'functions/failed-precondition',
   });
-}, 180_000);
+}, 600_000);
+
+test('a reminder makes the assistant speak', async () => {
+  const user = await stack.signIn('forgetful');
+  gemini.script(call('remind', { text: 'Feed the cat', minutes: 0.02 }), 'I will.', 'The cat!');
+  await saysUnasked(user, await say(user, 'Remind me to feed the cat'), 'The cat!');
+  expect(lastSent()).toContain('\\"due\\":\\"Feed the cat');
+}, 300_000);
 
 test('the deployed bundle renders its prompt file', async () => {
   const user = await stack.signIn('host');
@@ -152,5 +178,4 @@ test('the rules deny a user even their own threads, tools and secrets', async ()
     await expect(client.setDoc(doc, { forged: true }), path).rejects.toMatchObject(denied);
     await expect(client.deleteDoc(doc), path).rejects.toMatchObject(denied);
   }
-  await expect(client.getDocs(client.collection(firestore, 'refundReviews'))).rejects.toMatchObject(denied);
 }, 180_000);

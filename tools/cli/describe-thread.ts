@@ -1,6 +1,6 @@
 import type { TimelineStep } from '../../functions/kit/durable/format/timeline.js';
 import type { Message, Part } from '../../functions/kit/messages/message.js';
-import type { Reply } from '../../functions/kit/protocol/index.js';
+import type { Interrupt, Reply, Wait } from '../../functions/kit/protocol/index.js';
 
 const LONGEST_VALUE = 200;
 
@@ -23,7 +23,7 @@ function describeStep(step: TimelineStep): string {
   const { depth, state, kind, name, input, output, error, answer, startedAt, endedAt } = step;
   const details = [
     endedAt !== undefined && `${endedAt - startedAt} ms`,
-    answer && `${answer.type} at ${new Date(answer.at).toISOString()}`,
+    answer && `${answer.type}${answer.by ? ` by ${answer.by}` : ''} at ${new Date(answer.at).toISOString()}`,
     error ?? (kind !== 'model' && output !== undefined && `gave ${clipped(output)}`),
   ];
   const call = `${kind} ${name}${input === undefined ? '' : `(${clipped(input)})`}`;
@@ -35,21 +35,26 @@ function clipped(value: unknown): string {
   return json.length > LONGEST_VALUE ? `${json.slice(0, LONGEST_VALUE)}…` : json;
 }
 
-export function describeReply({
-  status,
-  output,
-  error,
-  interrupts,
-  cause,
-}: Reply & { cause?: string }): string[] {
+export function describeReply(reply: Reply & { cause?: string }): string[] {
+  const { status, output, error, cause, waits = [], detached = [], interrupts } = reply;
   return [
     `Status: ${status}`,
     ...(output === undefined ? [] : [`Output: ${JSON.stringify(output)}`]),
     ...(error ? [`Error: ${error.message}`] : []),
-    ...(cause ? [`Cause: ${cause}`] : []),
-    ...interrupts.map(
-      ({ id, kind, approver, tool, input }) =>
-        `Interrupt ${id} (${kind}, for the ${approver}): ${tool}(${JSON.stringify(input)})`,
-    ),
+    ...(cause && cause !== error?.message ? [`Cause: ${cause}`] : []),
+    ...waits.map(describeWait),
+    ...detached.flatMap((call) => [
+      `Detached call ${call.id} (${call.status}): ${call.tool}(${clipped(call.input ?? {})})`,
+      ...(call.waits ?? []).map((wait) => `  ${describeWait(wait)}`),
+    ]),
+    ...interrupts.map(describeInterrupt),
   ];
+}
+
+function describeWait({ kind, name, until }: Wait): string {
+  return `${kind === 'sleep' ? 'Sleeps in' : 'Waits for the event'} "${name}"${until ? ` until ${until}` : ''}`;
+}
+
+export function describeInterrupt({ id, kind, approver, tool, input }: Interrupt): string {
+  return `Interrupt ${id} (${kind}, for the ${approver}): ${tool}(${JSON.stringify(input)})`;
 }

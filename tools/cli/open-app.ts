@@ -16,18 +16,25 @@ export function projectOption(): Option {
   );
 }
 
-/** Adds a group of commands that act on one user's data. */
-export function addUserCommand(program: Command, name: string, description: string): Command {
+/** Adds a group of commands that act on users' data. */
+export function addUserCommand(
+  program: Command,
+  name: string,
+  description: string,
+  { needsUser = true } = {},
+): Command {
   return program
     .command(name)
     .description(description)
-    .requiredOption('-u, --user <uid>', 'whose data to use')
+    .addOption(new Option('-u, --user <uid>', 'whose data to use').makeOptionMandatory(needsUser))
     .addOption(projectOption())
     .option('--function <name>', 'use only this exported function');
 }
 
 export function userOf(command: Command): string {
-  return command.optsWithGlobals().user;
+  return (
+    command.optsWithGlobals().user ?? command.error("error: required option '-u, --user <uid>' not specified")
+  );
 }
 
 /**

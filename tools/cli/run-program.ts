@@ -1,4 +1,4 @@
-import { type Command, CommanderError } from 'commander';
+import { type Command, CommanderError, InvalidArgumentError } from 'commander';
 import { ToolError } from '../tool-error.js';
 
 const EXIT_FAILED = 1;
@@ -15,6 +15,11 @@ export function print<T>(command: Command, result: T, describe: (result: T) => s
 /** Users and models write much of what is printed. Their control characters must not steer the terminal. */
 function inert(line: string): string {
   return line.replaceAll('\r\n', '\n').replace(/[^\P{Cc}\n\t]/gu, '\uFFFD');
+}
+
+export function parseSeconds(text: string): number {
+  if (Number(text) > 0) return Number(text);
+  throw new InvalidArgumentError('It must be a number of seconds, above 0.');
 }
 
 /** Runs the command line and exits. `program` must have been given `exitOverride()`. */

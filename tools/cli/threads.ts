@@ -1,8 +1,10 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { Threads } from '../../functions/kit/durable/operations/server.js';
 import type { FlowHandle } from '../../functions/kit/firebase/flow-handle.js';
-import type { GetReply, ListReply, Reply } from '../../functions/kit/protocol/index.js';
+import type { GetReply, Reply } from '../../functions/kit/protocol/index.js';
 import { ToolError } from '../tool-error.js';
 import { describeMessage, describeReply, describeSteps } from './describe-thread.js';
+import { addListCommand, allPages } from './list-threads.js';
 import { addUserCommand, openApp, userOf } from './open-app.js';
 import { print } from './run-program.js';
 
@@ -12,42 +14,29 @@ interface AnswerOptions {
   input?: Parsed;
   output?: Parsed;
   reason?: string;
+  by?: string;
 }
 
 /** Wrapped, because commander does not keep `null` as an option's value. */
 type Parsed = { value: unknown };
 
 export function addThreadsCommand(program: Command): void {
-  const threads = addUserCommand(program, 'threads', "read and answer a user's threads");
+  const threads = addUserCommand(program, 'threads', "read and answer users' threads, and send them events", {
+    needsUser: false,
+  });
 
-  threads
-    .command('list')
-    .description('list the threads of every flow, newest first')
-    .addOption(
-      new Option('--status <status>').choices(['done', 'interrupted', 'running', 'failed', 'cancelled']),
-    )
-    .action(async ({ status }: { status?: string }, command: Command) => {
-      const all: (ListReply['threads'][number] & { function: string })[] = [];
-      for (const [name, flow] of await openApp(command, 'flows')) {
-        const pages = await allPages<ListReply>(flow, userOf(command), { op: 'list', status });
-        all.push(...pages.flatMap((page) => page.threads.map((thread) => ({ ...thread, function: name }))));
-      }
-      all.sort((a, b) => b.updatedAt.localeCompare(a.updatedAt));
-      const lines = all.map(
-        (t) => `${t.threadId}  ${t.updatedAt}  ${t.status.padEnd(11)}  ${t.function}  ${t.title}`,
-      );
-      print(command, { threads: all }, () => (lines.length > 0 ? lines : ['No threads.']));
-    });
+  addListCommand(threads);
 
   threads
     .command('show <thread>')
     .description("print the messages, and the last run's steps, state and real cause of failure")
-    .action(async (threadId: string, _options, command: Command) => {
+    .option('--run <id>', 'an earlier run, in place of the last')
+    .action(async (threadId: string, { run: runId }: { run?: string }, command: Command) => {
       const uid = userOf(command);
       const [pages, { steps, cause }] = await withThread(command, (flow) =>
         Promise.all([
-          allPages<GetReply>(flow, uid, { op: 'get', threadId }),
-          flow.server.steps({ uid, threadId }),
+          allPages((cursor) => flow.server.get({ uid, threadId, runId, cursor })),
+          flow.server.steps({ uid, threadId, runId }),
         ]),
       );
       const messages = pages.toReversed().flatMap((page) => page.messages);
@@ -72,23 +61,50 @@ export function addThreadsCommand(program: Command): void {
     .addOption(new Option('--deny', 'refuse the call').conflicts('output'))
     .addOption(new Option('--reason <text>', 'with --deny: what the model is told').conflicts('output'))
     .option('--output <json>', "the call's result", parseValue)
+    .option('--by <name>', "who answers, for the run's timeline")
     .action(async (threadId: string, id: string, options: AnswerOptions, command: Command) => {
-      const { approve, deny, input, output, reason } = options;
+      const { approve, deny, input, output, reason, by } = options;
       if (!approve && !deny && !output) command.error('error: give --approve, --deny or --output');
       const answer = output
         ? { id, output: output.value }
         : { id, approve: !deny, input: input?.value, reason };
-      await act(command, { op: 'resume', threadId, answers: [answer] });
+      await act(command, (server, uid) => server.resume({ uid, threadId, answers: [answer], by }));
     });
 
   threads
     .command('cancel <thread>')
     .description("stop the thread's last run")
-    .action((threadId: string, _options, command: Command) => act(command, { op: 'cancel', threadId }));
+    .option('--call <id>', 'stop this detached call instead')
+    .action((threadId: string, { call }: { call?: string }, command: Command) =>
+      act(command, (server, uid) => server.cancel({ uid, threadId, callId: call })),
+    );
+
+  threads
+    .command('send <thread> <event>')
+    .description('deliver an event to ai.waitFor, now or when the thread comes to wait for it')
+    .option('--data <json>', 'what the wait gives', parseValue)
+    .option('--key <text>', 'names this delivery, so that a repeat of it is dropped')
+    .action(
+      async (threadId: string, event: string, options: { data?: Parsed; key?: string }, command: Command) => {
+        const delivery = {
+          uid: userOf(command),
+          threadId,
+          event,
+          data: options.data?.value,
+          key: options.key,
+        };
+        const sent = await withThread(command, ({ server }) => server.send(delivery));
+        print(command, sent, () => [`Sent "${event}".`]);
+      },
+    );
 }
 
-async function act(command: Command, request: object): Promise<void> {
-  const reply = (await withThread(command, (flow) => flow.request(userOf(command), request))) as Reply;
+async function act(
+  command: Command,
+  request: (server: Threads, uid: string) => Promise<Reply>,
+): Promise<void> {
+  const uid = userOf(command);
+  const reply = await withThread(command, ({ server }) => request(server, uid));
   print(command, reply, describeReply);
   if (reply.status === 'failed') process.exitCode = 1;
 }
@@ -103,17 +119,6 @@ async function withThread<T>(command: Command, use: (flow: FlowHandle) => Promis
     }
   }
   throw new ToolError(`The user "${userOf(command)}" has no such thread.`);
-}
-
-async function allPages<Page extends GetReply | ListReply>(
-  flow: FlowHandle,
-  uid: string,
-  request: object,
-): Promise<Page[]> {
-  const pages: Page[] = [];
-  do pages.push((await flow.request(uid, { ...request, cursor: pages.at(-1)?.cursor })) as Page);
-  while (pages.at(-1)?.cursor);
-  return pages;
 }
 
 function parseValue(text: string): Parsed {

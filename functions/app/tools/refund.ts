@@ -10,6 +10,9 @@ export const refund = ai.defineTool(
     inputSchema: z.object({ amount: z.number().positive(), reason: z.string() }),
     approval: true,
     approver: 'server',
+    // The conversation goes on meanwhile, and the refund is denied if nobody answers within a day.
+    detached: true,
+    expiresInSeconds: 24 * 60 * 60,
     idempotent: true,
   },
   async (request, ctx) => {

@@ -1,6 +1,5 @@
 import type { Firestore } from 'firebase-admin/firestore';
 import { invalidArgument } from '../common/errors.js';
-import type { Entry } from '../durable/format/journal.js';
 import type { AnyReply } from '../durable/operations/serve.js';
 import type { Threads } from '../durable/operations/server.js';
 import type { Task, TaskQueue, ThreadOptions } from '../durable/settings.js';
@@ -26,8 +25,6 @@ export interface FlowHandle {
   runTask(task: Task): Promise<void>;
   /** Replays the thread's run against this code, running no step. Gives the error that a resume would end in. */
   dryRun(uid: string, threadId: string): Promise<{ error?: RunError; cause?: string }>;
-  /** The journal of the thread's latest run. */
-  journal(uid: string, threadId: string): Promise<Entry[]>;
 }
 
 export function handleOf(callable: unknown): FlowHandle {

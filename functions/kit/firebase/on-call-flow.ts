@@ -7,7 +7,6 @@ import { skipWait } from '../durable/operations/send.js';
 import { serveClient, serveOwner } from '../durable/operations/serve.js';
 import { createThreads } from '../durable/operations/server.js';
 import { readOptions, type Settings, type ThreadOptions } from '../durable/settings.js';
-import { readJournal } from '../durable/storage/segments.js';
 import { dryRun } from '../durable/worker/dry-run.js';
 import { runTask } from '../durable/worker/run-task.js';
 import { Worker } from '../durable/worker/worker.js';
@@ -125,11 +124,6 @@ export function onCallFlow(...args: [Flow] | [FlowOptions, Flow]): FlowCallable 
       withSettings((settings) => skipWait(new Worker(settings, uid), threadId, wait)),
     runTask: (task) => withSettings((settings) => runTask(settings, task)),
     dryRun: (uid, threadId) => withSettings((settings) => dryRun(new Worker(settings, uid), threadId)),
-    journal: (uid, threadId) =>
-      withSettings(async (settings) => {
-        const { repository } = new Worker(settings, uid);
-        return readJournal(repository, (await repository.read(threadId)).thread);
-      }),
   };
   return Object.assign(callable, { [FLOW_HANDLE]: handle });
 }

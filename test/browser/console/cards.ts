@@ -121,11 +121,12 @@ test('a refused argument gets the focus, and cleared JSON approves nothing', asy
 test('once the server has approved, the page shows work and offers no Deny, however slow the model', async () => {
   const page = await openAs('max');
   const [asked, model] = [gate(), gate()];
-  gemini.script(call('refund', { amount: 5, reason: 'Cold' }), () => {
+  gemini.script(call('refund', { amount: 5, reason: 'Cold' }), 'A manager will look at it.', () => {
     asked.open();
     return model.opened;
   });
   await say(page, 'Refund me');
+  await sees(page, 'A manager will look at it.');
   await press(page, 'Approve');
   await asked.opened;
   await sees(page, 'Working');

@@ -87,9 +87,10 @@ test('on a dark phone, a question is answered in a form and a refund is approved
   const page = await openAs('cleo', { viewport: { width: 375, height: 720 }, colorScheme: 'dark' });
   gemini.script(call('askUser', { question: 'What went wrong with the order?' }));
   await say(page, 'I would like a refund.');
-  gemini.script(call('refund', { amount: 12.5, reason: 'It arrived cold' }));
+  gemini.script(call('refund', { amount: 12.5, reason: 'It arrived cold' }), 'A manager will look at it.');
   await field(page, 'answer').fill('It arrived cold');
   await page.keyboard.press('Enter');
+  await sees(page, 'A manager will look at it.');
   await sees(page, 'you answer as your backend would');
   expect(lastSent()).toContain('It arrived cold');
   await screenshot(page, 'phone');
@@ -104,7 +105,7 @@ test('on a dark phone, a question is answered in a form and a refund is approved
   await sees(page, 'Refunded.');
   expect(lastSent()).toContain('refundId');
   await press(page, 'Timeline');
-  await page.getByRole('complementary', { name: 'Timeline' }).getByText('refundId').waitFor();
+  await page.getByRole('complementary', { name: 'Timeline' }).getByText('Refunded.').waitFor();
   await screenshot(page, 'phone-timeline');
   await press(page, 'Menu');
   await screenshot(page, 'phone-menu');

@@ -47,6 +47,7 @@ test("Firebase's discovery finds each function of the upload, with its secrets",
     assistant: both,
     invitation: ['GEMINI_API_KEY'],
     myTools: ['REKINDLE_SECRET_KEY'],
+    refundInbox: [],
     reviewRefund: both,
     flowTasks: both,
   });

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { type Rekindle, rekindle } from 'rekindle';
-import { onCallFlow } from 'rekindle/firebase';
+import { onCallFlow, threads } from 'rekindle/firebase';
+import { scriptedModel } from 'rekindle/testing';
 import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { defaultFirestore } from '../../../functions/kit/firebase/firestore.js';
 import { checkRuns } from '../../../tools/cli/check/runs.js';
@@ -89,6 +90,22 @@ test('code that now throws is reported with its cause, and a renamed flow with i
   expect(await messages({ shop }, { isShared: true })).toEqual(
     Array(3).fill(expect.stringMatching(/^warning/)),
   );
+});
+
+test('it names a detached call whose tool is gone, though the run that made it has ended', async () => {
+  function withTool(name: string) {
+    const ai = rekindle({ model: scriptedModel([{ calls: [{ name, args: {} }] }, 'I will.']) });
+    const tools = [ai.defineTool({ name, detached: true }, () => ai.sleep('due', { seconds: 3600 }))];
+    return {
+      shop: onCallFlow(ai.defineFlow('shop', async () => (await ai.generate({ prompt: 'Hi', tools })).text)),
+    };
+  }
+  expect(await threads(withTool('remind').shop).start({ uid: 'ada' })).toMatchObject({ status: 'done' });
+
+  expect(await check(withTool('remind'))).toEqual({ checked: 1, findings: [] });
+  expect((await check(withTool('alarm'))).findings).toMatchObject([
+    { message: expect.stringContaining('"remind"') },
+  ]);
 });
 
 test('it finds and replays the runs that the first release paused', async () => {

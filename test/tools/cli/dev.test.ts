@@ -24,7 +24,7 @@ beforeAll(async () => {
       .replace('allowHosts: []', "allowHosts: ['pets.example.org']")
       .replace(
         '    const tools =',
-        "    if (message === 'Break') (await ai.run('look-up', () => null)).name;\n$&",
+        "    if (message === 'Wait') return JSON.stringify(await ai.waitFor('go'));\n    if (message === 'Break') (await ai.run('look-up', () => null)).name;\n$&",
       ),
   );
   dev = launch([...rekindleFromSource, 'dev', '--free-ports', '--json'], project.root);
@@ -137,6 +137,18 @@ test("a failed run is shown with its steps and its real cause, at the owner's li
   expect(stdout).toMatch(/Steps:\n +done +run look-up/);
   expect(stdout).toMatch(new RegExp(`Cause: TypeError: .*\n.*app/index\\.ts:${line}:`));
 }, 180_000);
+
+test("a waiting thread is found among all users', and an event from the command wakes it", async () => {
+  const { threadId } = await ada.call<any>('assistant', { op: 'start', input: 'Wait' });
+
+  const { stdout } = await run([...rekindleFromSource, 'threads', 'list'], project.root);
+  expect(stdout).toMatch(new RegExp(`^${threadId} .* waiting +assistant +ada +Wait\n$`));
+  expect((await rekindle('threads', 'send', threadId, 'go', '--data', '{"n": 1}')).code).toBe(0);
+
+  await expect
+    .poll(() => ada.call('assistant', { op: 'get', threadId }), { timeout: 120_000, interval: 500 })
+    .toMatchObject({ status: 'done', output: '{"n":1}' });
+}, 300_000);
 
 test('doctor passes on the emulators, and a client cannot send a probe', async () => {
   const { code, stdout } = await run([...rekindleFromSource, 'doctor'], project.root);

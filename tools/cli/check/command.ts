@@ -4,7 +4,7 @@ import { connectApp, exportsOf } from '../open-app.js';
 import { print } from '../run-program.js';
 import { checkProject } from './check-project.js';
 import type { Finding } from './finding.js';
-import { checkRuns, type RunsOptions } from './runs.js';
+import type { RunsOptions } from './runs.js';
 
 const PROGRESS_EVERY_MS = 2000;
 const PROGRESS_AT_END_FROM = 20;
@@ -35,6 +35,7 @@ async function reportRuns(command: Command): Promise<void> {
   console.error(
     `Replaying the paused runs of ${app.projectId}. No step runs and no model is called, but your code outside steps does run.`,
   );
+  const { checkRuns } = await import('./runs.js');
   const isShared = Boolean(command.optsWithGlobals().codebase);
   const result = await checkRuns([...exportsOf(app, 'flows').values()], { isShared, onProgress: progress() });
   report(

@@ -1,8 +1,7 @@
-import type { DocumentReference, Firestore } from 'firebase-admin/firestore';
+import { type DocumentReference, Filter, type Firestore } from 'firebase-admin/firestore';
 import type { FlowHandle } from '../../../functions/kit/firebase/flow-handle.js';
 import { error, type Finding, warning } from './finding.js';
 
-const UNFINISHED = ['interrupted', 'waiting', 'running'];
 const AT_ONCE = 16;
 
 interface UnfinishedRun {
@@ -66,12 +65,16 @@ async function replay(
 }
 
 /**
- * Goes user by user, on fields that every format has. So it needs no index that is not deployed yet, and
- * finds the runs that an older version paused.
+ * Goes user by user, and so needs no index that is not deployed yet. `open` covers waits and detached calls,
+ * and `status` the heads of format 1, which have no such field.
  */
 async function findUnfinished(db: Firestore, onProgress: Progress): Promise<UnfinishedRun[]> {
+  const isUnfinished = Filter.or(
+    Filter.where('status', 'in', ['interrupted', 'running']),
+    Filter.where('open', 'array-contains', 'unfinished'),
+  );
   async function ofUser(user: DocumentReference): Promise<UnfinishedRun[]> {
-    const heads = user.collection('rekindleThreads').where('status', 'in', UNFINISHED);
+    const heads = user.collection('rekindleThreads').where(isUnfinished);
     const { docs } = await heads.select('flow', 'expireAt').get();
     return docs
       .filter((head) => head.get('expireAt').toMillis() > Date.now())

@@ -1,6 +1,6 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import type { Command } from 'commander';
 import { connectApp, projectOption } from '../open-app.js';
-import { print } from '../run-program.js';
+import { parseSeconds, print } from '../run-program.js';
 import { describeLines } from './line.js';
 
 export function addDoctorCommand(program: Command): void {
@@ -21,9 +21,4 @@ export function addDoctorCommand(program: Command): void {
       print(command, { ok, projectId, checks }, () => describeLines(checks));
       if (!ok) process.exitCode = 1;
     });
-}
-
-function parseSeconds(text: string): number {
-  if (Number(text) > 0) return Number(text);
-  throw new InvalidArgumentError('It must be a number above 0.');
 }

@@ -1,4 +1,7 @@
+import { notFound, type RekindleError } from '../../common/errors.js';
 import type { RunError } from '../../protocol/index.js';
+import { findDetachedTool } from '../../tools/detached-tools.js';
+import type { Thread } from '../format/thread.js';
 import { Pass } from '../replay/pass.js';
 import type { RunHost } from '../replay/run-host.js';
 import { runPass } from '../replay/run-pass.js';
@@ -18,6 +21,8 @@ export async function dryRun(
 ): Promise<{ error?: RunError; cause?: string }> {
   const { repository, settings, time } = worker;
   const { thread } = await repository.read(threadId);
+  const lost = await findLostTool(worker, thread);
+  if (lost) return { error: toRunError(lost) };
   if (isOver(thread.run)) return {};
   const refuse = async (): Promise<boolean> => false;
   const host: RunHost = {
@@ -46,4 +51,14 @@ export async function dryRun(
   return result.type === 'failed'
     ? { error: toRunError(result.error), cause: pass.records.failure?.cause }
     : {};
+}
+
+/** A detached call is a single step, so all that can be tried without running it is to find its tool. */
+async function findLostTool({ settings, uid }: Worker, thread: Thread): Promise<RekindleError | undefined> {
+  for (const run of thread.calls ?? []) {
+    const name = run.call?.tool;
+    if (!name || isOver(run) || (await findDetachedTool(name, settings.flow.tools(), uid))) continue;
+    return notFound('unknown-tool', `The detached call ${run.id} needs the tool "${name}", which is gone.`);
+  }
+  return undefined;
 }

@@ -47,5 +47,5 @@ export const assistant = onCallFlow(
 
 export const myTools = onCallUserTools({ secrets: [userSecretsKey] }, userTools);
 
-// Finishes runs that outlast a request, or whose instance died.
+// Wakes runs that wait, and finishes those that outlast a request or whose instance died.
 export const flowTasks = onFlowTasks([assistant]);

@@ -1,0 +1,53 @@
+import { type Command, Option } from 'commander';
+import type { ServerListOptions, ServerListReply } from '../../functions/kit/durable/operations/list-open.js';
+import { describeInterrupt } from './describe-thread.js';
+import { openApp } from './open-app.js';
+import { parseSeconds, print } from './run-program.js';
+
+type Row = ServerListReply['threads'][number] & { function: string };
+type ListOptions = Pick<ServerListOptions, 'status' | 'approver'> & { user?: string; olderThan?: number };
+
+const STATUSES = ['done', 'interrupted', 'waiting', 'running', 'failed', 'cancelled'];
+
+export function addListCommand(threads: Command): void {
+  threads
+    .command('list')
+    .description("list a user's threads or, without --user, all users' unfinished ones, newest first")
+    .addOption(new Option('--status <status>').choices(STATUSES))
+    .addOption(
+      new Option('--approver <who>', 'those with interrupts for this approver').choices(['user', 'server']),
+    )
+    .option('--older-than <seconds>', 'those that have not changed for this long', parseSeconds)
+    .action(async (_options, command: Command) => {
+      const { user: uid, status, approver, olderThan }: ListOptions = command.optsWithGlobals();
+      let rows: Row[] = [];
+      for (const [name, { server }] of await openApp(command, 'flows')) {
+        const pages = await allPages((cursor) =>
+          server.list({ uid, status, approver, olderThanSeconds: olderThan, cursor }),
+        );
+        rows = rows.concat(pages.flatMap((page) => page.threads.map((row) => ({ ...row, function: name }))));
+      }
+      rows.sort((a, b) => b.updatedAt.localeCompare(a.updatedAt));
+      const lines = rows.flatMap((row) => [
+        [
+          row.threadId,
+          row.updatedAt,
+          row.status.padEnd(11),
+          row.function,
+          ...(uid ? [] : [row.uid]),
+          row.title,
+        ].join('  '),
+        ...(approver ? row.interrupts.map((interrupt) => `  ${describeInterrupt(interrupt)}`) : []),
+      ]);
+      print(command, { threads: rows }, () => (lines.length > 0 ? lines : ['No threads.']));
+    });
+}
+
+export async function allPages<Page extends { cursor?: string }>(
+  read: (cursor?: string) => Promise<Page>,
+): Promise<Page[]> {
+  const pages: Page[] = [];
+  do pages.push(await read(pages.at(-1)?.cursor));
+  while (pages.at(-1)?.cursor);
+  return pages;
+}
