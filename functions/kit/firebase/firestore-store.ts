@@ -9,6 +9,7 @@ import {
   Timestamp,
   type WriteBatch,
 } from 'firebase-admin/firestore';
+import { randomId } from '../common/ids.js';
 import type {
   Change,
   ListedThread,
@@ -74,7 +75,7 @@ export class FirestoreStore implements ThreadStore {
 
   /** One that is kept longer already is written too, so that a `shorten` which read it earlier fails. */
   async keep(uid: string, threadId: string, until: number): Promise<void> {
-    await this.#setExpiry(await this.#belongings(uid, threadId), (now) => Math.max(until, now + 1));
+    await this.#setExpiry(await this.#belongings(uid, threadId), (now) => Math.max(until, now));
   }
 
   async shorten(uid: string, threadId: string, until: number, version: Version): Promise<void> {
@@ -145,7 +146,8 @@ export class FirestoreStore implements ThreadStore {
   #setExpiry(documents: DocumentSnapshot[], change: (expiresAt: number) => number): Promise<void> {
     return this.#inBatches(documents, (batch, document) => {
       const expireAt = Timestamp.fromMillis(change(document.get('expireAt').toMillis()));
-      batch.update(document.ref, { expireAt }, { lastUpdateTime: document.updateTime });
+      // Firestore gives a document no new version for a write that changes nothing.
+      batch.update(document.ref, { expireAt, renewal: randomId() }, { lastUpdateTime: document.updateTime });
     });
   }
 
