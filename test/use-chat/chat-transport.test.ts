@@ -20,6 +20,10 @@ async function setUp(...script: Step[]) {
     ai.defineTool({ name: 'pay', description: 'Pays.', inputSchema, approval: true }, ({ amount }) =>
       paid.push(amount),
     ),
+    ai.defineTool(
+      { name: 'payLater', description: 'Pays.', inputSchema, approval: true, detached: true },
+      ({ amount }) => paid.push(amount),
+    ),
     ai.defineTool({ name: 'look', description: 'Looks.' }, () => 'Sunny'),
     ai.defineInterrupt({ name: 'ask', description: 'Asks.', outputSchema: z.string() }),
   ];
@@ -117,6 +121,17 @@ test('a stale approval in an earlier message runs nothing', async () => {
   await chat.sendMessage();
   expect(lines(chat)).toEqual(['Pay', 'tool-pay:output-error', 'Never mind', 'Fine.']);
   expect(paid).toEqual([]);
+});
+
+test("a detached call's approval can be given after its run is done", async () => {
+  const { chat, paid } = await setUp(call('payLater', { amount: 1 }), 'It is pending.');
+  await chat.sendMessage({ text: 'Pay' });
+  const pending = 'tool-payLater:output-available | It is pending.';
+  await settles(chat, `${pending} | tool-payLater:approval-requested`);
+  await answerOnce(chat, 1, true);
+  await until(() => expect(chat.lastMessage?.metadata).toMatchObject({ interrupts: [], detached: [] }));
+  await settles(chat, `${pending} | tool-payLater:approval-responded`);
+  expect(paid).toEqual([1]);
 });
 
 test('text that a dropped stream lost is filled in', async () => {

@@ -2,6 +2,7 @@ import type { Call } from '../../steps/call.js';
 import type { Outcome } from '../../steps/outcome.js';
 import { recordError } from '../../steps/recorded-error.js';
 import type { StepRecord } from '../state/step-record.js';
+import { sendCallChunk } from './call-chunk.js';
 import type { OpenStep } from './open-step.js';
 import type { ReplayScope } from './replay-scope.js';
 
@@ -27,6 +28,7 @@ export async function detachCall(
 
   const refusal = scope.refusal(step);
   if (refusal) return pass.suspend(step, refusal);
+  sendCallChunk(pass.host, step.key, call, { input: call.input });
   try {
     if (!pass.adopt(await detach(step.key, call.name, call.input)))
       return pass.suspend(step, { type: 'lease-lost' });
