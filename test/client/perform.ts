@@ -29,6 +29,7 @@ export const performInJavaScript: Perform = async ({ url, token, method, input, 
   };
   const methods = {
     send: () => client.send(input, options),
+    sendNonJson: () => client.send([1n]),
     stream: () => client.send(input, { ...options, onChunk }),
     resume: () => client.resume(options, options),
     resumeStream: () => client.resume(options, { ...options, onChunk }),

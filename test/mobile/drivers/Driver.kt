@@ -71,6 +71,7 @@ suspend fun perform(action: Json): Json {
     val result = try {
         when (action["method"]) {
             "send" -> client.send(action["input"], text("threadId"), text("requestId"), text("replace"), action["background"] == true)
+            "sendNonJson" -> client.send(listOf(Any()))
             "stream" -> client.stream(action["input"], text("threadId")).listen()
             "resume" -> client.resume(run, answers, retry)
             "resumeStream" -> client.resumeStream(run, answers, retry).listen()

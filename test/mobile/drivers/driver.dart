@@ -149,6 +149,7 @@ Future<Json> perform(dynamic a) async {
         replace: a['replace'],
         background: a['background'] == true,
       ),
+      'sendNonJson' => client.send([Object()]),
       'stream' => listen(client.stream(a['input'], threadId: a['threadId'])),
       'resume' => client.resume(run, answers: answers, retry: retry),
       'resumeStream' => listen(client.resumeStream(run, answers: answers, retry: retry)),

@@ -24,8 +24,11 @@ internal class Connection(private val transport: Transport, private val maxRetri
     /** The frames of [Transport.stream], decoded. [request] is asked again for each attempt. */
     fun frames(streamed: Boolean, request: () -> Json): Flow<Json> {
         var attempts = 0
-        // Repeats are not streamed, so that no text shows twice.
-        return flow { emitAll(attempt(encode(request()), streamed && attempts == 0, timeout * backoff(attempts++))) }
+        return flow {
+            val earlier = attempts++
+            // Repeats are not streamed, so that no text shows twice.
+            emitAll(attempt(encode(request()), streamed && earlier == 0, timeout * backoff(earlier)))
+        }
             .retryWhen { error, _ ->
                 val repeats = error is RequestException && attempts <= retriesFor(error)
                 val pause = (500 * backoff(attempts - 1)).coerceAtMost(30_000).milliseconds
@@ -59,7 +62,7 @@ internal class Connection(private val transport: Transport, private val maxRetri
     }
 }
 
-private fun backoff(attempt: Int): Int = 1 shl attempt.coerceIn(0, 10)
+private fun backoff(attempt: Int): Int = 1 shl attempt.coerceAtMost(10)
 
 private fun lost(message: String?, cause: Throwable? = null): RequestException =
     RequestException("unavailable", message, cause = cause)
