@@ -8,6 +8,7 @@ import { signIn } from '../../tools/emulators/sign-in.js';
 import { discoverFunctions, secretsOf } from '../../tools/project/discovery.js';
 import { type Folder, folder, launch, run } from '../support/cli.js';
 import { repository } from '../support/stack.js';
+import { followTutorial } from './tutorial.js';
 
 const LONG = 900_000;
 const manifest = JSON.parse(readFileSync(join(repository, 'package.json'), 'utf8'));
@@ -139,6 +140,12 @@ test.each([
     await expectPauseAndResume(await stack.signIn('ada'));
     expect((await fetch(`${stack.consoleUrl}/page.js`)).status).toBe(200);
   },
+  LONG,
+);
+
+test(
+  'the tutorial leads to a page that streams, asks for approval and survives a reload',
+  () => followTutorial(tarball),
   LONG,
 );
 
