@@ -91,7 +91,7 @@ export const sees = (page: Page, text: string | RegExp) =>
 export const lastSent = () => JSON.stringify(gemini.requests.at(-1)?.body.contents.at(-1));
 
 export async function say(page: Page, text: string) {
-  await page.locator('button:enabled', { hasText: 'Send' }).waitFor();
+  await page.getByRole('button', { name: 'Send', exact: true, disabled: false }).waitFor();
   await field(page, 'Message').fill(text);
   await page.keyboard.press('Enter');
 }
