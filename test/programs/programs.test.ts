@@ -23,7 +23,7 @@ test('a seed always plays the same program, in the same way', { timeout }, async
 test.each([
   {
     safeguard: "steps' digests",
-    file: /matcher\.ts$/,
+    file: /unclaimed-records\.ts$/,
     code: /digest: prompt\?\.messages .*/,
     replacement: 'digest: undefined,',
     violation: /^[18]: /,

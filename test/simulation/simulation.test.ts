@@ -109,14 +109,14 @@ test.each([
   {
     safeguard: "a wait's own look at the clock",
     file: /waker\.ts$/,
-    code: /next\.due\.at > pass\.host\.clock\.now\(\)/,
+    code: /next\.due\.at > now/,
     replacement: 'false',
     violation: /^Early: |^Lost: the wait/,
   },
   {
     safeguard: 'waking for a deadline',
     file: /state\/waits\.ts$/,
-    code: /isDeadline \? expiresAt : undefined/,
+    code: /isDeadline \|\| holdsUpQueue \? expiresAt : undefined/,
     replacement: 'undefined',
     violation: /^Lost: no task/,
   },

@@ -97,7 +97,11 @@ export function createFlow(instance: Instance, config: FlowConfig, fn: FlowFunct
     asStep(currentScope().steps, () =>
       traced('invoke_agent', name, { 'gen_ai.agent.name': name }, () =>
         withCallOptions(currentScope(), undefined, options, async (scope) =>
-          definition.run(await definition.parseInput(input), scope, listenerOf(options)),
+          definition.run(
+            await scope.steps.keepAwake(definition.parseInput(input)),
+            scope,
+            listenerOf(options),
+          ),
         ),
       ),
     );
@@ -141,7 +145,7 @@ function defineBehaviour(instance: Instance, config: FlowConfig, fn: FlowFunctio
     const output = await runInScope({ ...outer, context }, () =>
       fn(input, { ...outer.steps.run, sendChunk, context, abortSignal }),
     );
-    const checked = await outputSchema?.check(output);
+    const checked = await (outputSchema && outer.steps.keepAwake(outputSchema.check(output)));
     if (!checked) return output;
     if (checked.ok) return checked.value;
     const message = `The output of the flow "${name}" does not match its schema: ${checked.problems}.`;

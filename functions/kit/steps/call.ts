@@ -1,5 +1,5 @@
 import type { Json } from '../common/json.js';
-import type { InterruptRequest } from '../durable/format/results.js';
+import type { InterruptRequest, ParsedArguments } from '../durable/format/results.js';
 import type { Approver } from '../protocol/index.js';
 import type { JsonSchema } from '../schema/schema.js';
 import type { Outcome } from './outcome.js';
@@ -25,6 +25,8 @@ export interface Attempt {
 
 /** A call whose arguments are valid. */
 export interface ReadyCall {
+  /** What the schema made of the arguments, if that is plain JSON. */
+  parsed?: Json;
   needsApproval(): Promise<boolean>;
   metadata(): Promise<Json | undefined>;
   /** Never rejects. Absent when the tool has no implementation. */
@@ -40,7 +42,8 @@ export interface Action {
   readonly detached?: boolean;
   fingerprint(): string;
   schemas(): { input?: JsonSchema; output?: JsonSchema; untrusted?: boolean };
-  prepare(input: Json): Promise<ReadyCall | { problem: string }>;
+  /** With `parsed`, from an earlier attempt, the input is not checked again. */
+  prepare(input: Json, parsed?: Json): Promise<ReadyCall | { problem: string }>;
   /** Checks an output that a person gave in the call's place. */
   accept(output: unknown): Promise<{ outcome: Outcome } | { problem: string }>;
 }
@@ -60,6 +63,7 @@ export interface CallState {
   given?: { output: Json; interrupt: InterruptRequest };
   editedInput?: Json;
   resumed?: Json;
+  parsed?: ParsedArguments;
   /** Its last interrupt's. */
   outputIfGone?: Json;
 }

@@ -27,6 +27,7 @@ export const memoryRunner: StepRunner = {
     }),
   call,
   track: (work) => work,
+  keepAwake: (work) => work,
   value: async (_name, compute) => compute(systemClock),
   async wait({ kind, name, until, abortSignal }) {
     if (kind === 'event')

@@ -1,11 +1,19 @@
 import { digest } from '../common/ids.js';
 import { logException } from '../common/log.js';
-import type { InterruptRequest } from '../durable/format/results.js';
+import type { InterruptRequest, ParsedArguments } from '../durable/format/results.js';
 import type { Action, Call, CallResult, CallState, ReadyCall } from './call.js';
 import { denied, type Outcome, unconfirmed } from './outcome.js';
 import { recordError } from './recorded-error.js';
 
-export type Plan = CallResult | { type: 'run'; run: NonNullable<ReadyCall['run']>; action: Action };
+export type Plan =
+  | CallResult
+  | {
+      type: 'run';
+      run: NonNullable<ReadyCall['run']>;
+      action: Action;
+      /** What to record if the attempt is suspended, so that the next gets the same arguments. */
+      toKeep(): ParsedArguments | undefined;
+    };
 
 /** Decides what happens to a call next: it ends, it asks, or it runs. Causes no effect itself. */
 export async function planCall(call: Call, state: CallState): Promise<Plan> {
@@ -41,7 +49,10 @@ async function planUndenied(call: Call, state: CallState): Promise<Plan> {
       : end(accepted.outcome);
   }
 
-  const ready = await action.prepare(editedInput === undefined ? call.input : editedInput);
+  const input = editedInput === undefined ? call.input : editedInput;
+  const fingerprint = (): string => digest(action.fingerprint(), input);
+  const kept = state.parsed && state.parsed.fingerprint === fingerprint() ? state.parsed : undefined;
+  const ready = await action.prepare(input, kept && (kept.value === undefined ? input : kept.value));
   if ('problem' in ready) {
     if (editedInput === undefined || state.started) return refuse(state, badArguments(call, ready.problem));
     return askAboutOwnArguments(call, action, ready.problem);
@@ -59,7 +70,12 @@ async function planUndenied(call: Call, state: CallState): Promise<Plan> {
   }
 
   if (!ready.run) return ask({ kind: 'input', metadata: await ready.metadata() });
-  return { type: 'run', run: ready.run, action };
+  const { parsed } = ready;
+  const toKeep = (): ParsedArguments | undefined =>
+    kept || parsed === undefined
+      ? undefined
+      : { fingerprint: fingerprint(), value: parsed === input ? undefined : parsed };
+  return { type: 'run', run: ready.run, action, toKeep };
 }
 
 /** The person's edit is at fault, not the model, so they are asked again about the model's own arguments. */

@@ -83,6 +83,8 @@ export interface StepRunner {
   call(call: Call): Promise<SettledCall>;
   /** For a read that is repeated on every replay: it returns at the same point among the steps each time. */
   track<T>(work: Promise<T>): Promise<T>;
+  /** For the kit's own work between steps, which is not recorded: the run does not pause until it has settled. */
+  keepAwake<T>(work: Promise<T>): Promise<T>;
   /** A number that is worked out once, and is the same on every replay. */
   value(name: string, compute: (clock: Clock) => number): Promise<number>;
   /** Gives an event's data, or undefined when the wait's own time comes. */

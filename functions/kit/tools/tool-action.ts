@@ -1,6 +1,7 @@
+import { isDeepStrictEqual } from 'node:util';
 import { invalidArgument } from '../common/errors.js';
 import { digest } from '../common/ids.js';
-import { copyAsJson, type Json } from '../common/json.js';
+import { copyAsJson, isPlainJson, type Json } from '../common/json.js';
 import { toJson } from '../common/to-json.js';
 import { markFailed, traced } from '../common/trace.js';
 import type { Part } from '../messages/message.js';
@@ -49,10 +50,12 @@ export function toolAction(tool: ToolDefinition, site: CallSite): Action {
     detached: config.detached,
     schemas,
     fingerprint: () => digest(config.name, schemas(), config.version, approver),
-    async prepare(input) {
+    async prepare(input, parsed) {
+      if (parsed !== undefined) return { ...readyCall(tool, site, copyAsJson(parsed)), parsed };
       // A copy, so that a tool that changes its arguments does not change the history.
       const checked = await checkInput(tool, copyAsJson(input));
-      return checked.ok ? readyCall(tool, site, checked.value) : { problem: checked.problems };
+      if (!checked.ok) return { problem: checked.problems };
+      return { ...readyCall(tool, site, checked.value), parsed: tool.input && keptOf(checked.value, input) };
     },
     async accept(output) {
       const checked = await checkOutput(tool, output);
@@ -70,6 +73,12 @@ async function checkInput({ input: schema }: ToolDefinition, input: Json): Promi
   // JSON has no `undefined`, so "no arguments" arrives as `{}` or null.
   const withoutArguments = await schema.check(undefined);
   return withoutArguments.ok ? withoutArguments : checked;
+}
+
+/** What `input` was parsed to, out of the tool's reach. Undefined if JSON cannot hold it. */
+function keptOf(parsed: unknown, input: Json): Json | undefined {
+  if (!isPlainJson(parsed)) return undefined;
+  return isDeepStrictEqual(parsed, input) ? input : copyAsJson(parsed);
 }
 
 async function checkOutput(
@@ -149,9 +158,9 @@ async function runTool(
       ? { type: 'interrupted', interrupt: { kind: 'input', fromTool: true, ...asked } }
       : afterThrow(name, error, attempt);
   }
-  const outcome = await toOutcome(tool, value, attempt.maxResultBytes).catch((error) =>
-    unusableResult(name, error),
-  );
+  const outcome = await scope.steps
+    .keepAwake(toOutcome(tool, value, attempt.maxResultBytes))
+    .catch((error) => unusableResult(name, error));
   return { type: 'ended', outcome };
 }
 

@@ -1,26 +1,8 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { systemClock } from '../../../functions/kit/common/clock.js';
-import { serveClient } from '../../../functions/kit/durable/operations/serve.js';
-import { readOptions } from '../../../functions/kit/durable/settings.js';
-import { MemoryStore } from '../../../functions/kit/durable/storage/memory-store.js';
-import { runTask } from '../../../functions/kit/durable/worker/run-task.js';
+import { serve } from './bare-engine.js';
 import { calling, controlClock, createApp, delay, settled } from './controlled-clock.js';
 
 controlClock();
-
-/** The engine on a store that a test can spy on, which `testFlow` keeps to itself. */
-function serve(flow, { store = new MemoryStore(), hasTasks = false, ...options } = {}) {
-  const enqueue = async (task) => void setTimeout(() => runTask(settings, task), task.notBefore - Date.now());
-  const settings = {
-    ...readOptions(options),
-    flow: flow.definition,
-    store,
-    clock: systemClock,
-    timeoutSeconds: 60,
-    tasks: hasTasks ? { timeoutSeconds: 540, enqueue } : undefined,
-  };
-  return { store, send: (data) => serveClient(settings, data, { auth: { uid: 'user' } }) };
-}
 
 function logOf(level) {
   const spy = vi.spyOn(console, level).mockImplementation(() => {});

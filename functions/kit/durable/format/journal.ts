@@ -1,6 +1,12 @@
 import type { Json } from '../../common/json.js';
 import type { Message, Part } from '../../messages/message.js';
-import type { InterruptRequest, RecordedAnswer, RecordedOutcome, StepResult } from './results.js';
+import type {
+  InterruptRequest,
+  ParsedArguments,
+  RecordedAnswer,
+  RecordedOutcome,
+  StepResult,
+} from './results.js';
 
 /** Digests of what a `generate` was asked. */
 export interface PromptDigests {
@@ -41,7 +47,7 @@ export type NewEntry = { key: string } & (
   | { type: 'noted'; messages: Message[] }
   | { type: 'started'; idempotent: boolean }
   /** The attempt was suspended at a known point, and may run again from its top. */
-  | { type: 'parked' }
+  | { type: 'parked'; parsed?: ParsedArguments }
   | { type: 'asked'; question: InterruptRequest; fingerprint: string }
   | { type: 'answered'; answer: RecordedAnswer; by?: string }
   /** A wait began, or was given a new time. */

@@ -30,6 +30,14 @@ export interface RecordedOutcome {
   editedInput?: Json;
 }
 
+/** What a tool's schema made of a call's arguments. A second parse could give another default, or refuse a time that has passed. */
+export interface ParsedArguments {
+  /** Of the tool and the arguments, for which alone it holds. */
+  fingerprint: string;
+  /** Absent if the schema changed nothing. */
+  value?: Json;
+}
+
 /** What a call needs from a person before it can go on. It is stored under the name `question`. */
 export interface InterruptRequest {
   kind: InterruptKind;

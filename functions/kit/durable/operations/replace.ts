@@ -1,9 +1,11 @@
 import { failedPrecondition, invalidArgument } from '../../common/errors.js';
 import { copyAsJson } from '../../common/json.js';
 import type { RequestOf } from '../../protocol/index.js';
+import type { Outcome } from '../../steps/outcome.js';
 import { runNumberOf } from '../format/ids.js';
 import type { StoredMessage, Thread } from '../format/thread.js';
-import { cancelCalls } from '../state/detached.js';
+import { cancelCalls, outcomeOfCall } from '../state/detached.js';
+import { Records } from '../state/records.js';
 import {
   effectsOf,
   isReplaced,
@@ -13,7 +15,7 @@ import {
 } from '../state/replacement.js';
 import { withRun } from '../state/thread.js';
 import type { Repository } from '../storage/repository.js';
-import { readInput, readPast, requireRun } from '../storage/segments.js';
+import { readInput, readJournal, readPast, requireRun } from '../storage/segments.js';
 
 /** Gives a regenerate the input of the run that it replaces, so that it is authorized and checked as any start is. */
 export async function withReplacedInput(
@@ -42,13 +44,15 @@ export async function replaceFrom(repository: Repository, thread: Thread, runId:
     throw failedPrecondition('run-replaced', 'This part of the conversation has already been replaced.');
 
   const first = runNumberOf(runId);
+  const cancelled = cancelCalls(thread, ({ id }) => runNumberOf(id) >= first, 'superseded');
+  const cutShort = await outcomesOfCancelled(repository, cancelled);
   const calls: PastCall[][] = [];
   const outcomes: StoredMessage[][] = [];
   let segment = thread.past.sealed;
   for (; segment >= 0; segment--) {
     const runs = await readPast(repository, thread, segment, segment + 1);
     const replaced = runs.filter(({ id }) => runNumberOf(id) >= first);
-    calls.unshift(replaced.flatMap(({ messages }) => effectsOf(messages)));
+    calls.unshift(replaced.flatMap(({ messages }) => effectsOf(messages, cutShort)));
     outcomes.unshift(
       replaced.flatMap(({ messages }) => messages.filter(({ metadata }) => metadata?.origin === 'tool')),
     );
@@ -62,9 +66,19 @@ export async function replaceFrom(repository: Repository, thread: Thread, runId:
     ...outcomes.flat(),
     ...(thread.run.prelude ?? []),
   ];
-  const cancelled = cancelCalls(thread, ({ id }) => runNumberOf(id) >= first, 'superseded');
   return withReplacement(withRun(cancelled, { ...thread.run, prelude }), {
     runs: [first, runNumber - 1],
     segments: [segment + 1, thread.past.sealed - 1],
   });
+}
+
+/** Told that such a call is still pending, the model would promise its result, and not make it again. */
+async function outcomesOfCancelled(repository: Repository, thread: Thread): Promise<Map<string, Outcome>> {
+  const outcomes = new Map<string, Outcome>();
+  for (const run of thread.calls ?? []) {
+    if (!run.call || run.status !== 'cancelled') continue;
+    const records = new Records(await readJournal(repository, thread, run));
+    outcomes.set(run.id, outcomeOfCall(run, run.call, records));
+  }
+  return outcomes;
 }

@@ -41,6 +41,16 @@ export function runnerOf(scope: ReplayScope, parent: OpenStep): StepRunner {
       return asStep(scope.steps, () => scope.returnInOrder(scope.openRead(parent), () => work));
     },
 
+    keepAwake(work) {
+      const step = Object.assign(parent.begin(), { isPreparing: true });
+      const end = (): void => {
+        pass.end(step);
+        sequencer.playback.notify();
+      };
+      work.then(end, end);
+      return work;
+    },
+
     async value(name, compute) {
       const { step } = await scope.open(parent, { kind: 'value', name });
       const run = async (): Promise<void> => {

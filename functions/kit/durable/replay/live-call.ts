@@ -1,20 +1,18 @@
 import { linkAbort } from '../../common/abort.js';
-import { afterSending, failedPrecondition } from '../../common/errors.js';
+import { afterSending } from '../../common/errors.js';
 import { digest } from '../../common/ids.js';
 import { copyAsJson, withoutUndefined } from '../../common/json.js';
-import { deferred } from '../../common/promises.js';
-import type { Action, AttemptResult, Call, CallState } from '../../steps/call.js';
+import type { AttemptResult, Call, CallState } from '../../steps/call.js';
 import { notRun, type Outcome, unconfirmed } from '../../steps/outcome.js';
 import { fingerprintOf, type Plan, planCall } from '../../steps/plan-call.js';
 import type { InterruptRequest, RecordedError } from '../format/results.js';
 import type { StepRecord } from '../state/step-record.js';
 import { sendCallChunk } from './call-chunk.js';
+import { fitsInTime, withinTime } from './call-time.js';
 import { detachCall } from './detach.js';
 import type { OpenStep } from './open-step.js';
 import type { ReplayScope } from './replay-scope.js';
 
-/** The least time that a call with no timeout of its own is started with. */
-const DEFAULT_ROOM_MS = 30_000;
 const MAX_UNCONFIRMED_ATTEMPTS = 3;
 
 type Runnable = Extract<Plan, { type: 'run' }>;
@@ -72,11 +70,12 @@ class LiveCall {
     }
   }
 
-  async #attempt({ run, action }: Runnable): Promise<AttemptResult> {
+  async #attempt({ run, action, toKeep }: Runnable): Promise<AttemptResult> {
     const { scope, step, call } = this;
     const { pass } = scope;
     const { host } = pass;
-    const refusal = scope.refusal(step) ?? (this.#fits(action) ? undefined : { type: 'out-of-time' });
+    const refusal =
+      scope.refusal(step) ?? (fitsInTime(pass, call.name, action) ? undefined : { type: 'out-of-time' });
     if (refusal) return pass.suspend(step, refusal);
     if (call.scope.abortSignal?.aborted)
       return { type: 'ended', outcome: this.#state.started ? unconfirmed() : notRun() };
@@ -94,6 +93,7 @@ class LiveCall {
 
     sendCallChunk(host, step.key, call, { input: this.#state.editedInput ?? call.input });
     const { signal: abortSignal, abort, release } = linkAbort(call.scope.abortSignal);
+    step.toKeep = toKeep;
     const inner = scope.nested(step, { lenient: !wasSuspended });
     const running = run({
       scope: { steps: inner.steps, context: call.scope.context, abortSignal },
@@ -102,7 +102,7 @@ class LiveCall {
       approvedBy: this.#state.approvedBy,
       maxResultBytes: host.maxResultBytes,
     }).then((attempted) => this.#admit(attempted));
-    const attempted = await this.#withinTime(running, action, abort);
+    const attempted = await withinTime(pass, step, running, action, abort);
     if (attempted?.type === 'ended' && !attempted.outcome.thrown) inner.finish();
     else inner.abandon();
     step.abandonChildren();
@@ -112,46 +112,6 @@ class LiveCall {
       if (late.type === 'ended') await this.#commitLate(this.#toStored(late.outcome));
     });
     return { type: 'unknown', why: 'it timed out' };
-  }
-
-  #fits({ timeoutSeconds }: Action): boolean {
-    const { pass } = this.scope;
-    const { allowedMs, longestAllowedMs } = pass.host.time;
-    if (timeoutSeconds === undefined) return pass.timeLeft >= Math.min(DEFAULT_ROOM_MS, allowedMs / 2);
-    if (timeoutSeconds * 1000 >= longestAllowedMs) {
-      const message =
-        `"${this.call.name}" may take ${timeoutSeconds} s, but the function has ${longestAllowedMs / 1000} s to work ` +
-        "with. Lower the tool's timeoutSeconds, or raise the function's.";
-      pass.halt({ type: 'failed', error: failedPrecondition('timeout-too-long', message) });
-    }
-    return pass.timeLeft >= timeoutSeconds * 1000;
-  }
-
-  /** Undefined when the time ran out. A call that is suspended in its own steps never times out: it is run again. */
-  #withinTime(
-    running: Promise<AttemptResult>,
-    { timeoutSeconds = Number.POSITIVE_INFINITY }: Action,
-    abort: (reason: unknown) => void,
-  ): Promise<AttemptResult | undefined> {
-    const { step } = this;
-    const { pass } = this.scope;
-    const { promise, resolve } = deferred<AttemptResult | undefined>();
-    const timeOut = (): void => abort(new DOMException('The call timed out.', 'TimeoutError'));
-    const isCutByDeadline = timeoutSeconds * 1000 >= pass.timeLeft;
-    const stopTimer = pass.onStop(
-      pass.host.clock.after(Math.min(timeoutSeconds * 1000, pass.timeLeft), () => {
-        if (step.isBlocked) return;
-        if (isCutByDeadline && step.hasOpenSteps) {
-          // The deadline is about to suspend those steps, or to time them out.
-          void pass.stopped.then(() => step.isBlocked || timeOut());
-          return;
-        }
-        resolve(undefined);
-        timeOut();
-      }),
-    );
-    void running.then(resolve).then(stopTimer);
-    return promise;
   }
 
   async #end(outcome: Outcome, { ran = false } = {}): Promise<void> {

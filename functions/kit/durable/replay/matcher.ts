@@ -1,5 +1,4 @@
 import type { RekindleError } from '../../common/errors.js';
-import { digest } from '../../common/ids.js';
 import type { Json } from '../../common/json.js';
 import type { PromptDigests } from '../format/journal.js';
 import { parseKey, type StepKind } from '../format/step-key.js';
@@ -11,6 +10,7 @@ import {
   resultWentElsewhere,
   warnOfChange,
 } from './flow-changed.js';
+import { type Described, describe, isSame, type Recorded, UnclaimedRecords } from './unclaimed-records.js';
 
 /** A step as the code asks for it. */
 export interface StepIdentity {
@@ -26,12 +26,6 @@ export interface Match {
   isChanged: boolean;
 }
 
-interface Described extends Pick<StepIdentity, 'input' | 'prompt'> {
-  position: number;
-  /** Undefined if it is known by its position alone. */
-  digest: string | undefined;
-}
-type Recorded = Described & { record: StepRecord };
 type Arrival = Described & { resolve(match: Match): void };
 
 /**
@@ -40,7 +34,7 @@ type Arrival = Described & { resolve(match: Match): void };
  * decides first, position only where no content matches, and a case that looks like a swap fails the run.
  */
 export class Matcher {
-  readonly #unclaimed = new Map<string, Recorded>();
+  readonly #unclaimed = new UnclaimedRecords();
   readonly #waiting = new Set<Arrival>();
   readonly #positions = new Set<number>();
   /** By digest: the records whose result went to a call with other arguments. */
@@ -69,7 +63,7 @@ export class Matcher {
   addRecord(record: StepRecord): void {
     const { position } = parseKey(record.key);
     this.#positions.add(position);
-    this.#unclaimed.set(record.key, { ...describe(record, position), record });
+    this.#unclaimed.add({ ...describe(record, position), record });
   }
 
   /** Resolves once the step has a record, or is known to be new. Never, if it is a mix-up. */
@@ -80,7 +74,7 @@ export class Matcher {
     return new Promise((resolve) => {
       const arrival = { ...describe(step, position), resolve };
       const taken = this.#givenAway.get(arrival.digest);
-      if (taken && !this.#ownRecord(arrival))
+      if (taken && !this.#unclaimed.ownOf(arrival))
         return this.options.fail(resultWentElsewhere(this.#keyAt(position), taken.key, taken.taker));
       this.#waiting.add(arrival);
       this.#settle([arrival]);
@@ -131,12 +125,9 @@ export class Matcher {
   #settle(arrivals: Arrival[]): void {
     for (const arrival of arrivals) {
       if (!this.#waiting.has(arrival)) continue;
-      const candidate = find(
-        this.#unclaimed.values(),
-        (each) => each.digest !== undefined || isSame(each, arrival),
-      );
-      const own = this.#isFinal && this.#ownRecord(arrival);
-      if (own) this.#assign(own, arrival, false);
+      const own = this.#unclaimed.ownOf(arrival);
+      const candidate = own ?? this.#unclaimed.firstWithContent;
+      if (own && this.#isFinal) this.#assign(own, arrival, false);
       else if (candidate && this.#isFinal) this.#pair(candidate, arrival);
       else if (!candidate) {
         this.#waiting.delete(arrival);
@@ -162,34 +153,28 @@ export class Matcher {
     return true;
   }
 
-  #assign({ record, position }: Recorded, arrival: Arrival, isChanged: boolean): void {
+  #assign(recorded: Recorded, arrival: Arrival, isChanged: boolean): void {
+    const { record, position } = recorded;
     if (!isChanged && position !== arrival.position) this.#hasMoved = true;
-    this.#unclaimed.delete(record.key);
+    this.#unclaimed.delete(recorded);
     this.#waiting.delete(arrival);
     arrival.resolve({ key: record.key, isChanged });
     if (this.#unclaimed.size === 0) this.#settle([...this.#waiting]);
   }
 
-  #ownRecord(arrival: Arrival): Recorded | undefined {
-    return find(this.#unclaimed.values(), (each) => isSame(each, arrival));
-  }
-
   #unmatched(): Arrival[] {
-    return [...this.#waiting].filter((arrival) => !this.#ownRecord(arrival));
+    return [...this.#waiting].filter((arrival) => !this.#unclaimed.ownOf(arrival));
   }
 
   #isMoved(arrival: Arrival): boolean {
-    return (this.#ownRecord(arrival)?.position ?? arrival.position) !== arrival.position;
+    return (this.#unclaimed.ownOf(arrival)?.position ?? arrival.position) !== arrival.position;
   }
 
   /** Among equal messages, `system` breaks the tie. */
   #fitsBetter(arrival: Arrival, recorded: Recorded): boolean {
     const system = arrival.prompt?.system;
     if (!recorded.prompt || recorded.prompt.system === system) return false;
-    return !!find(
-      this.#unclaimed.values(),
-      (each) => isSame(each, arrival) && each.prompt?.system === system,
-    );
+    return !!find(this.#unclaimed.withDigest(arrival.digest), (each) => each.prompt?.system === system);
   }
 
   #newAt(wanted: number): Match {
@@ -202,21 +187,6 @@ export class Matcher {
   #keyAt(position: number): string {
     return `${this.label}#${position}`;
   }
-}
-
-function describe({ input, prompt }: Pick<StepIdentity, 'input' | 'prompt'>, position: number): Described {
-  return {
-    input,
-    prompt,
-    position,
-    digest: prompt?.messages ?? (input === undefined ? undefined : digest(input)),
-  };
-}
-
-function isSame(recorded: Recorded, arrival: Arrival): boolean {
-  return recorded.digest === undefined
-    ? recorded.position === arrival.position
-    : recorded.digest === arrival.digest;
 }
 
 /** An `ai.run` that was recorded with no input may be given one by a deploy, which changes nothing. */

@@ -1,3 +1,4 @@
+import type { ParsedArguments } from '../format/results.js';
 import type { OpenInterrupt } from '../format/thread.js';
 import type { OpenWait } from '../format/waits.js';
 
@@ -21,6 +22,8 @@ export class OpenStep {
   /** Set while the kit is at work on a group or a read. With no steps of its own open, it is on its way to one. */
   isPreparing = false;
   suspension?: Suspension;
+  /** Of a call whose code is running: what its next attempt needs, should this one be suspended. */
+  toKeep?: () => ParsedArguments | undefined;
   readonly #children = new Set<OpenStep>();
 
   constructor(

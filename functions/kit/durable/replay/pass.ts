@@ -181,7 +181,8 @@ export class Pass {
     const resolve = this.#resolve;
     if (!resolve) return;
     // A call whose own steps are all suspended has stopped at a known point, and runs again from its top.
-    for (const step of this.#live) if (step.isBlocked) this.record({ type: 'parked', key: step.key });
+    for (const step of this.#live)
+      if (step.isBlocked) this.record({ type: 'parked', key: step.key, parsed: step.toKeep?.() });
     this.#resolve = undefined;
     this.#halt.abort(ENDED);
     for (const cleanUp of this.#cleanUps) cleanUp();

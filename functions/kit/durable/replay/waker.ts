@@ -21,18 +21,24 @@ interface Sleeper {
 /**
  * Settles timers, events and answers in the order of their times. When several are overdue, as after a
  * late task, they are settled one by one, each once the code has gone as far as it can with the one
- * before. So a race has the winner that it would have had on time.
+ * before, or has had the time that really lay between the two. So a race has the winner that it would
+ * have had on time.
  */
 export class Waker {
   readonly #sleepers = new Set<Sleeper>();
   readonly #overdueSince: number;
+  readonly #startedAt: number;
+  /** How late the code was given the last thing that was overdue. */
+  #lagMs = 0;
   #isWaking = false;
   #stopTimer?: () => void;
 
   constructor(private readonly pass: Pass) {
     const { waits } = pass.host;
     const { rivals, mailbox } = pass.host.mail();
-    const times = waits.map((wait) => dueOf(wait, [...waits, ...rivals], mailbox)?.at);
+    const all = [...waits, ...rivals];
+    const times = waits.map((wait) => dueOf(wait, all, mailbox)?.at);
+    this.#startedAt = pass.host.clock.now();
     this.#overdueSince = earliest(times) ?? Number.POSITIVE_INFINITY;
   }
 
@@ -56,8 +62,14 @@ export class Waker {
 
   /** Holds back a call that was answered after a wait had come due. */
   async afterEarlierWaits(scope: ReplayScope, step: OpenStep, answeredAt: number | undefined): Promise<void> {
-    if (answeredAt === undefined || answeredAt <= this.#overdueSince) return;
-    return new Promise((resolve) => this.#block({ step, scope, answeredAt, wake: async () => resolve() }));
+    if (answeredAt === undefined) return;
+    // Another instance's clock may be ahead, and no task would come for an answer that is not yet due.
+    const at = Math.min(answeredAt, this.#startedAt);
+    if (at > this.#overdueSince)
+      return new Promise((resolve) =>
+        this.#block({ step, scope, answeredAt: at, wake: async () => resolve() }),
+      );
+    this.#lagMs = Math.max(this.#lagMs, this.pass.host.clock.now() - at);
   }
 
   /**
@@ -65,15 +77,15 @@ export class Waker {
    * `asFarAsItCan`, a wait inside a call that has yet to run again might be due before it.
    */
   wakeNext({ asFarAsItCan }: { asFarAsItCan: boolean }): boolean {
-    const next = this.#next();
+    const next = this.#next({ asFarAsItCan });
     const { pass } = this;
-    if (!next || pass.isEnding || next.due.at > pass.host.clock.now() || this.#isWaking) return false;
-    const isAccountedFor = ({ key }: OpenWait): boolean =>
-      pass.records.step(key)?.result !== undefined ||
-      [...this.#sleepers].some(({ step }) => step.key === key);
-    if (!asFarAsItCan && !pass.host.waits.every(isAccountedFor)) return false;
+    const now = pass.host.clock.now();
+    if (!next || pass.isEnding || next.due.at > now || this.#isWaking) return false;
+    if (!asFarAsItCan && !this.#hasReachedAllWaits) return false;
 
     const { sleeper, due } = next;
+    const readyAt = readyTimeOf(sleeper, due);
+    if (readyAt < this.#startedAt) this.#lagMs = now - readyAt;
     this.#sleepers.delete(sleeper);
     sleeper.step.suspension = undefined;
     pass.goLive(sleeper.step);
@@ -84,14 +96,23 @@ export class Waker {
     return true;
   }
 
-  #next(): { sleeper: Sleeper; due: Due } | undefined {
+  get #hasReachedAllWaits(): boolean {
+    const { host, records } = this.pass;
+    const blocked = new Set([...this.#sleepers].map(({ step }) => step.key));
+    return host.waits.every(({ key }) => blocked.has(key) || records.step(key)?.result !== undefined);
+  }
+
+  #next({ asFarAsItCan }: { asFarAsItCan: boolean }): { sleeper: Sleeper; due: Due } | undefined {
+    const caughtUpTo = this.pass.host.clock.now() - this.#lagMs;
+    const isHeldBack = (at: number): boolean => !asFarAsItCan && at < this.#startedAt && at > caughtUpTo;
     const { rivals, mailbox } = this.pass.host.mail();
     const open = [...this.#sleepers].filter(({ scope, step }) => !scope.refusal(step));
     const waits = [...rivals, ...open.flatMap(({ wait }) => wait ?? [])];
     let next: { sleeper: Sleeper; due: Due } | undefined;
     for (const sleeper of open) {
       const due = sleeper.wait ? dueOf(sleeper.wait, waits, mailbox) : { at: sleeper.answeredAt as number };
-      if (due && due.at < (next?.due.at ?? Number.POSITIVE_INFINITY)) next = { sleeper, due };
+      if (!due || isHeldBack(readyTimeOf(sleeper, due))) continue;
+      if (!next || due.at < next.due.at) next = { sleeper, due };
     }
     return next;
   }
@@ -115,8 +136,13 @@ export class Waker {
         this.#stopTimer?.();
         this.#stopTimer = undefined;
         this.wakeNext({ asFarAsItCan: false });
-        if (this.#sleepers.size > 0) this.#poll(this.#next()?.due.at);
+        if (this.#sleepers.size > 0) this.#poll(this.#next({ asFarAsItCan: false })?.due.at);
       }),
     );
   }
+}
+
+/** An event may be older than the wait that takes it. */
+function readyTimeOf({ wait }: Sleeper, due: Due): number {
+  return Math.max(due.at, wait?.since[0] ?? 0);
 }

@@ -2,7 +2,7 @@ import { RekindleError } from '../../common/errors.js';
 import { digest } from '../../common/ids.js';
 import { DAY_MS } from '../format/ids.js';
 import type { Thread } from '../format/thread.js';
-import type { StoredEvent } from '../format/waits.js';
+import type { Mailbox, StoredEvent } from '../format/waits.js';
 import { waitsOf } from './waits.js';
 
 const KEPT_MS = 7 * DAY_MS;
@@ -15,13 +15,21 @@ export function withEvent(thread: Thread, event: StoredEvent, key: string, maxEv
   const { events, keys } = withoutOldMail(thread, event.at).mailbox ?? { events: [], keys: {} };
   const known = digest(key).slice(0, 16);
   if (known in keys) return thread;
-  const mailbox = { events: [...events, event], keys: { ...keys, [known]: event.at } };
+  const maxKeys = maxEvents * KEYS_PER_EVENT;
+  const kept = withRoomForOne(keys, maxKeys, event.at);
+  const mailbox = { events: [...events, event], keys: { ...kept, [known]: event.at } };
   if (events.length >= maxEvents) throw mailboxFull(`${maxEvents} events that no wait has taken`);
   if (Buffer.byteLength(JSON.stringify(mailbox.events)) > MAX_MAILBOX_BYTES)
     throw mailboxFull(`${MAX_MAILBOX_BYTES} bytes of events that no wait has taken`);
-  if (Object.keys(keys).length >= maxEvents * KEYS_PER_EVENT)
-    throw mailboxFull(`the keys of ${maxEvents * KEYS_PER_EVENT} recent events`);
+  if (Object.keys(kept).length >= maxKeys) throw mailboxFull(`the keys of ${maxKeys} recent events`);
   return { ...thread, mailbox };
+}
+
+/** A thread that always waits would keep every key, so its oldest gives way once that has had its seven days. */
+function withRoomForOne(keys: Mailbox['keys'], maxKeys: number, now: number): Mailbox['keys'] {
+  const oldestFirst = Object.entries(keys).sort(([, a], [, b]) => a - b);
+  const excess = oldestFirst.length + 1 - maxKeys;
+  return Object.fromEntries(oldestFirst.filter(([, at], index) => index >= excess || at > now - KEPT_MS));
 }
 
 function mailboxFull(limit: string): RekindleError {

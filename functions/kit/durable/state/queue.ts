@@ -20,6 +20,13 @@ export function withQueued(thread: Thread, start: QueuedStart, maxQueuedStarts: 
   throw new RekindleError({ status: 'RESOURCE_EXHAUSTED', reason: 'queue-full', message });
 }
 
+/** Whether this change puts queued starts behind a working run that may have no watchdog, as one with no effect yet has none. */
+export function needsWatchdog(before: Thread, next: Thread): boolean {
+  if (!next.queue || next.run.status !== 'running') return false;
+  const isUsersInput = next.run.id !== before.run.id && next.queue.length === before.queue?.length;
+  return !before.queue || isUsersInput;
+}
+
 /** Begins the run of the first queued start. The thread's run is over, and `closed` is what it leaves. */
 export function beginQueued(thread: Thread, closed: RunRecord, claim: Claim, now: number): Thread {
   const [first, ...rest] = thread.queue as [QueuedStart, ...QueuedStart[]];

@@ -5,7 +5,7 @@ import {
   toolRequestsOf,
   toolResponsesOf,
 } from '../../messages/message.js';
-import { denied, notRun } from '../../steps/outcome.js';
+import { denied, notRun, type Outcome, toResponsePart } from '../../steps/outcome.js';
 import { runNumberOf } from '../format/ids.js';
 import type { Replacement, StoredMessage, Thread } from '../format/thread.js';
 
@@ -43,14 +43,21 @@ export function withReplacement(thread: Thread, { runs, segments }: Replacement)
   return { ...thread, replaced: [...apart, { runs: [first, runs[1]], segments }] };
 }
 
-/** The calls in a run's messages that took effect or may have, with long values cut short. */
-export function effectsOf(messages: Message[]): PastCall[] {
+/**
+ * The calls in a run's messages that took effect or may have, with long values cut short. `cancelled` has
+ * the outcomes, by id, of detached calls that the messages still show as pending.
+ */
+export function effectsOf(messages: Message[], cancelled: Map<unknown, Outcome>): PastCall[] {
   const refusals = [denied(), notRun()].map(({ error }) => error?.message as string);
   return messages.flatMap((message, position) => {
     const requests = new Map(
       toolRequestsOf(messages[position - 1]).map(({ toolRequest }) => [toolRequest.ref, toolRequest]),
     );
-    return toolResponsesOf(message).flatMap(({ toolResponse: { name, ref, output }, metadata }) => {
+    return toolResponsesOf(message).flatMap((told) => {
+      const outcome = cancelled.get((told.toolResponse.output as { callId?: unknown } | null)?.callId);
+      if (outcome?.error?.reason === 'not-run') return [];
+      const { toolResponse, metadata } = outcome ? toResponsePart(told.toolResponse, outcome) : told;
+      const { name, ref, output } = toolResponse;
       const error = metadata?.isError && (output as { error: string }).error;
       if (error && refusals.some((refusal) => error.startsWith(refusal))) return [];
       const response: ToolResponsePart = { toolResponse: { name, output: shortened(output) } };

@@ -4,7 +4,7 @@ import { unusableResult } from '../../steps/attempt.js';
 import type { Entry } from '../format/journal.js';
 import type { RecordedOutcome } from '../format/results.js';
 import { parseKey } from '../format/step-key.js';
-import type { Run } from '../format/thread.js';
+import type { Run, Thread } from '../format/thread.js';
 import { totalOf } from './log.js';
 
 // What a run may hold. A worker has all of it in memory, so this is what keeps one user from filling an instance.
@@ -48,6 +48,21 @@ export function resultGate(
     admitted = next;
     return outcome;
   };
+}
+
+/**
+ * Outcomes of detached calls wait in the head, which every request reads. So together they hold what one
+ * result may, and in place of one that does not fit this gives a note that the call ran.
+ */
+export function admitOutcome(
+  { outcomes }: Thread,
+  name: string,
+  outcome: RecordedOutcome,
+  { maxResultBytes, maxEntries }: { maxResultBytes: number; maxEntries: number },
+): RecordedOutcome {
+  if (!outcomes) return outcome;
+  const limits = { maxEntries, maxRunBytes: maxResultBytes, maxRunEntries: maxEntries };
+  return resultGate(limits, () => sizeOf(outcomes))(name, outcome);
 }
 
 /** Drops from each entry what no message needs, and results past the limits of a run. */

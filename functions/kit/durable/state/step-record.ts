@@ -49,7 +49,7 @@ export function advanceCall(record: StepRecord, entry: CallEntry): void {
       record.answeredAt = undefined;
       return;
     case 'parked':
-      record.state = { ...state, unconfirmed: undefined };
+      record.state = { ...state, unconfirmed: undefined, parsed: entry.parsed ?? state.parsed };
       record.wasSuspended = true;
       return;
     case 'asked': {

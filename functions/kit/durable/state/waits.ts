@@ -21,10 +21,15 @@ export function dueOf(
 ): Due | undefined {
   const { kind, name, until } = wait;
   const event = kind === 'event' ? mailbox?.events.find((each) => each.name === name) : undefined;
-  const isInTime = event && event.at <= (until ?? event.at);
-  if (isInTime && !rivals.some((rival) => rival.kind === kind && rival.name === name && isNewer(rival, wait)))
-    return { at: event.at, event };
-  return until === undefined ? undefined : { at: until };
+  if (!event || !isInTimeFor(wait, event)) return until === undefined ? undefined : { at: until };
+  const goesFirst = (rival: OpenWait): boolean =>
+    rival.kind === kind && rival.name === name && isInTimeFor(rival, event) && isNewer(rival, wait);
+  // That rival is due, and only once it has gone is it known whether an event is left for this wait.
+  return rivals.some(goesFirst) ? undefined : { at: event.at, event };
+}
+
+function isInTimeFor({ until }: OpenWait, event: StoredEvent): boolean {
+  return until === undefined || event.at <= until;
 }
 
 function isNewer({ since: a }: OpenWait, { since: b }: OpenWait): boolean {
@@ -41,11 +46,13 @@ export function wakeTimeOf(thread: Thread, run: Run): number | undefined {
   if (!isPaused(run)) return undefined;
   const { waits = [], interrupts, newsAt } = run;
   const rivals = waitsOf(thread);
+  // No `resume` may ever come, and an interrupt that nobody can answer any more must not block the queue.
+  const holdsUpQueue = !run.call && thread.queue !== undefined;
   return earliest([
     // Without waits, a run goes on only once nothing is left to answer.
     waits.length > 0 || interrupts.length === 0 ? newsAt : undefined,
     ...waits.map((wait) => dueOf(wait, rivals, thread.mailbox)?.at),
-    ...interrupts.map(({ isDeadline, expiresAt }) => (isDeadline ? expiresAt : undefined)),
+    ...interrupts.map(({ isDeadline, expiresAt }) => (isDeadline || holdsUpQueue ? expiresAt : undefined)),
   ]);
 }
 

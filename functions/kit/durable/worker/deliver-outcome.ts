@@ -8,6 +8,7 @@ import type { DetachedCall, Run, Thread } from '../format/thread.js';
 import { outcomeOfCall, withOutcomeDelivered } from '../state/detached.js';
 import { withQueued } from '../state/queue.js';
 import { Records } from '../state/records.js';
+import { admitOutcome } from '../state/size.js';
 import { runOf } from '../state/thread.js';
 import { timelineOf } from '../state/timeline.js';
 import type { Snapshot } from '../storage/repository.js';
@@ -32,10 +33,15 @@ export function deliverOutcome(worker: Worker, from: Snapshot, callId: string): 
     const run = runOf(snapshot.thread, callId);
     if (!run?.call) return snapshot;
     const records = new Records(await readJournal(repository, snapshot.thread, run));
-    const response = toResponsePart({ name: run.call.tool }, outcomeOfCall(run, run.call, records));
+    const name = run.call.tool;
+    const outcome = outcomeOfCall(run, run.call, records);
+    const response = toResponsePart(
+      { name },
+      admitOutcome(snapshot.thread, name, outcome, worker.settings.limits),
+    );
     const delivered = withOutcomeDelivered(snapshot.thread, run, response, timelineOf(records), worker.now);
 
-    followUp ??= askForFollowUp(worker, run, response).catch((error: unknown) => {
+    followUp ??= askForFollowUp(worker, run, toResponsePart({ name }, outcome)).catch((error: unknown) => {
       logException('`followUp` threw, or gave an input that the flow refuses. No run follows.', error, {
         callId,
       });

@@ -33,10 +33,10 @@ export class Watchdog {
     return this.#armed;
   }
 
-  /** Sets a task ahead of a commit to `thread` that leaves work to do. It outwaits a commit that is held up. */
-  watchCommit({ id, updatedAt }: Thread): Promise<void> {
+  /** Sets a task ahead of a commit to `thread` that leaves `worker` work to do. It outwaits a commit that is held up. */
+  watchCommit({ id: threadId, updatedAt }: Thread, worker = this.worker.id): Promise<void> {
     const pending = { updatedAt, until: this.worker.deadline + LONGEST_COMMIT_MS };
-    return this.enqueue(id, this.#leaseEnd, pending);
+    return this.#send({ threadId, worker, notBefore: this.#leaseEnd, pending }).catch(logFailure);
   }
 
   /**
@@ -51,11 +51,11 @@ export class Watchdog {
   }
 
   /** Never rejects: without tasks, a client's `resume` still carries the run on. */
-  enqueue(threadId: string, notBefore: number, pending?: Task['pending']): Promise<void> {
-    return this.#send({ threadId, notBefore, pending }).catch(logFailure);
+  enqueue(threadId: string, notBefore: number): Promise<void> {
+    return this.#send({ threadId, notBefore }).catch(logFailure);
   }
 
-  async #send(task: Omit<Task, 'flow' | 'uid' | 'worker'>): Promise<void> {
+  async #send(task: Partial<Task> & Pick<Task, 'threadId' | 'notBefore'>): Promise<void> {
     const { tasks, flow } = this.settings;
     await tasks?.enqueue({ flow: flow.name, uid: this.worker.uid, worker: this.worker.id, ...task });
   }

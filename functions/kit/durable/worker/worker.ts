@@ -5,6 +5,7 @@ import type { Settings } from '../settings.js';
 import { hookCallsOf } from '../state/hook-calls.js';
 import { newJobTimes } from '../state/jobs.js';
 import { withoutOldMail } from '../state/mailbox.js';
+import { needsWatchdog } from '../state/queue.js';
 import { type Claim, isClaimedBy } from '../state/run.js';
 import { runsOf } from '../state/thread.js';
 import { waitsOf } from '../state/waits.js';
@@ -75,6 +76,7 @@ export class Worker {
     const tasks = newJobTimes(before, next).map((dueAt) => watchdog.watchDueTime(before, dueAt));
     const holdsRun = runsOf(before).some((run) => isClaimedBy(run, worker));
     if (owed.length > 0) tasks.push(holdsRun ? watchdog.arm(before.id) : watchdog.watchCommit(before));
+    if (needsWatchdog(before, next)) tasks.push(watchdog.watchCommit(before, next.run.lease.worker));
     await Promise.all(tasks);
     const calls = owed.map((call) => ({ ...call, worker, dueAt: this.claim().until, failures: 0 }));
     return calls.length > 0 ? { ...next, notices: [...next.notices, ...calls] } : next;
