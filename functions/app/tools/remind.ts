@@ -8,6 +8,8 @@ export const remind = ai.defineTool(
     description: 'Reminds the user of something, some minutes from now.',
     inputSchema: z.object({ text: z.string(), minutes: z.number().positive() }),
     detached: true,
+    // It has no effect of its own, so it may simply go on after a crash.
+    idempotent: true,
   },
   async ({ text, minutes }) => {
     await ai.sleep('due', { seconds: minutes * 60 });
