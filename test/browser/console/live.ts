@@ -12,7 +12,7 @@ import type { Page } from 'playwright-core';
 import { flowClient } from 'rekindle/client';
 import { expect, onTestFinished, test } from 'vitest';
 import { call } from '../../support/gemini.js';
-import { button, gemini, openAs, press, say, sees, stack, threadsOf } from './harness.js';
+import { button, gemini, openAs, press, say, screenshot, sees, stack, threadsOf } from './harness.js';
 
 /** The same thread in another browser profile, so that only Firestore can tell it of a change. */
 async function onAnotherDevice(uid: string, page: Page) {
@@ -93,4 +93,33 @@ test('only its owner can watch or read a live document, and nobody can write one
 
   await owner.client.delete({ threadId });
   await expect.poll(() => seen.at(-1), { timeout: 30_000 }).toBeUndefined();
+});
+
+test("a manager's decision and a reminder each appear on a device that did nothing", async () => {
+  const page = await openAs('ivy');
+  const later = page.getByRole('region', { name: 'Going on later' });
+  gemini.script(call('refund', { amount: 20, reason: 'Cold soup' }), 'A manager will look at it.');
+  await say(page, 'I would like a refund.');
+  await sees(page, 'A manager will look at it.');
+  gemini.script(call('remind', { text: 'Oven', minutes: 60 }), 'I will remind you.');
+  await say(page, 'And remind me of the oven in an hour.');
+  await button(later, 'Skip due').waitFor();
+  await sees(page, 'I will remind you.');
+  const other = await onAnotherDevice('ivy', page);
+  await button(other, 'Approve').waitFor();
+  await screenshot(other, 'detached');
+
+  const manager = await stack.signIn('boss', { manager: true });
+  const { refunds } = await manager.call<any>('refundInbox', {});
+  const { uid, threadId, interruptId } = refunds.find(({ uid }) => uid === 'ivy');
+  gemini.script('Your refund was approved.');
+  await manager.call('reviewRefund', { uid, threadId, interruptId, approve: true });
+  await Promise.all([page, other].map((each) => sees(each, 'Your refund was approved.')));
+  expect(await button(other, 'Approve').count()).toBe(0);
+
+  gemini.script('Time to check the oven.');
+  await press(later, 'Skip due');
+  await sees(other, 'Time to check the oven.');
+  await screenshot(other, 'followed-up');
+  await later.waitFor({ state: 'detached' });
 });
