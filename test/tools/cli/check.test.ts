@@ -73,6 +73,7 @@ test('every mistake is reported in one go', async () => {
     anError('upload', '.secret.local'),
     anError('upload', '"shared" is outside'),
     anError('indexes', '(flow, status, updatedAt)'),
+    anError('indexes', '(flow, open)'),
     { level: 'warning', check: 'indexes', message: expect.stringContaining('indexed for nothing') },
     anError('indexes', 'TTL is off for rekindleThreads'),
     anError('rules', 'firestore.rules:5'),
