@@ -74,7 +74,7 @@ test('a cold start loads no template engine, MCP client, OpenAPI parser or searc
       if (!external && kind === 'import-statement') eager.add(path);
   }
 
-  for (const name of ['handlebars', '@modelcontextprotocol', 'yaml', 'minisearch']) {
+  for (const name of ['handlebars', '@modelcontextprotocol', 'yaml', 'stemmer']) {
     const holders = Object.keys(inputs).filter((file) => upload.read(file).includes(`node_modules/${name}/`));
     expect(holders, name).not.toEqual([]);
     expect(
