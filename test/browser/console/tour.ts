@@ -92,7 +92,8 @@ test('on a dark phone, a question is answered in a form and a refund is approved
   await page.keyboard.press('Enter');
   await sees(page, 'A manager will look at it.');
   await sees(page, 'you answer as your backend would');
-  expect(lastSent()).toContain('It arrived cold');
+  // The last request holds the pending refund, and the one before it the answer.
+  expect(JSON.stringify(gemini.requests.at(-2).body.contents.at(-1))).toContain('It arrived cold');
   await screenshot(page, 'phone');
   expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(375);
 
