@@ -40,9 +40,9 @@ test('with GEMINI_API_KEY set, the functions get that key', async () => {
   onTestFinished(gemini.close);
   const env = { GEMINI_API_KEY: ' my-key\n', GEMINI_BASE_URL: gemini.baseUrl };
 
-  const { code, stdout } = await run([...start, '--once'], repository, env);
+  const { code, stdout, stderr } = await run([...start, '--once'], repository, env);
 
-  expect(code).toBe(0);
+  expect(code, stderr).toBe(0);
   expect(stdout).toContain('Gemini is answering');
   expect(gemini.requests.map(({ apiKey }) => apiKey)).toEqual(['my-key', 'my-key']);
 }, 300_000);

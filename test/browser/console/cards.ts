@@ -152,7 +152,7 @@ test('after a reload, an answered call shows its answer and its edited arguments
   const page = await askToOrder('oz', order('tea'), order('caviar'));
   await field(page, 'quantity').first().fill('7');
   await press(openCards(page).first(), 'Approve');
-  await timelineOf(page).getByText('approved').waitFor();
+  await timelineOf(page).getByText('approved', { exact: true }).waitFor();
   await page.reload();
   await page
     .getByRole('log')

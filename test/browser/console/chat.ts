@@ -77,8 +77,12 @@ test('drafts outlast a visit to Tools, and a sent message is scrolled into view'
   gemini.script('Go on.');
   await press(page, 'Send');
   await sees(page, 'Go on.');
-  const { y } = await page.getByRole('log').getByText('Half a thought').boundingBox();
-  expect(y).toBeLessThan((await field(page, 'Message').boundingBox()).y);
+  // The message has no box for a moment, as the stored one takes its place.
+  const sent = page.getByRole('log').getByText('Half a thought');
+  const { y: boxTop } = await field(page, 'Message').boundingBox();
+  await expect
+    .poll(async () => (await sent.boundingBox())?.y ?? Infinity, { timeout: 10_000 })
+    .toBeLessThan(boxTop);
 });
 
 test('a message that is refused comes back to the box', async () => {
