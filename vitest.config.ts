@@ -1,5 +1,4 @@
 import { readFileSync } from 'node:fs';
-import { availableParallelism } from 'node:os';
 import { resolve } from 'node:path';
 import { defineConfig } from 'vitest/config';
 
@@ -45,8 +44,6 @@ export default defineConfig(({ mode }) => ({
     })),
   },
   test: {
-    // The default leaves one core free, which on two means no overlap, though many tests mostly wait.
-    maxWorkers: Math.max(availableParallelism() - 1, 2),
     testTimeout: 60_000,
     hookTimeout: 300_000,
     // Google's auth library would otherwise look for a cloud metadata server.
