@@ -16,6 +16,7 @@ import type {
   ListQuery,
   OpenQuery,
   StoredDocument,
+  ThreadPath,
   ThreadStore,
   Version,
   Versioned,
@@ -82,11 +83,11 @@ export class FirestoreStore implements ThreadStore {
     const belongings = await this.#belongings(uid, threadId);
     if (belongings.length === 0) return;
     const head = await this.#threads(uid).doc(threadId).get();
-    if (head.updateTime?.isEqual(version as Timestamp)) await this.#setExpiry(belongings, () => until);
+    if (isAt(head, version)) await this.#setExpiry(belongings, () => until);
   }
 
   /** The index has no time in it, and paths begin with a uid, so writes are spread over its whole range. */
-  async listOpen({ flow, tag, after, limit }: OpenQuery): Promise<NonNullable<OpenQuery['after']>[]> {
+  async listOpen({ flow, tag, after, limit }: OpenQuery): Promise<ThreadPath[]> {
     let query = this.db
       .collectionGroup('rekindleThreads')
       .where('flow', '==', flow)
@@ -105,7 +106,7 @@ export class FirestoreStore implements ThreadStore {
     const belongings = await this.#belongings(uid, id);
     // A repeated requestId can bring the same id back to life, so only what was seen under the mark is removed.
     const current = await head.get();
-    if (!current.updateTime?.isEqual((version as DocumentVersion).updateTime)) return;
+    if (!isAt(current, version)) return;
     for (const documents of [belongings, [current]]) {
       await this.#inBatches(documents, (batch, { ref, updateTime }) =>
         batch.delete(ref, { lastUpdateTime: updateTime }),
@@ -181,4 +182,8 @@ export class FirestoreStore implements ThreadStore {
   #budget(uid: string): DocumentReference {
     return userDocument(this.db, uid).collection('rekindleBudgets').doc('current');
   }
+}
+
+function isAt({ updateTime }: DocumentSnapshot, version: Version): boolean {
+  return updateTime?.isEqual((version as DocumentVersion).updateTime) ?? false;
 }

@@ -117,6 +117,31 @@ describe.each([
     expect((await store.readHead(uid, 'r')).value.expiresAt).toBe(LATER + 2000);
   });
 
+  test('brings that expiry forward again, unless the thread has moved on', async () => {
+    const uid = newUid();
+    const first = await store.commit(uid, { ...head('t', '1'), ...alias('r', 't') });
+    const second = await store.commit(uid, head('t', '2', first));
+    const expiry = async () => (await store.readHead(uid, 'r')).value.expiresAt;
+
+    await store.shorten(uid, 't', LATER - 1000, first.version);
+    expect(await expiry()).toBe(LATER);
+    await store.shorten(uid, 't', LATER - 1000, second.version);
+    expect(await expiry()).toBe(LATER - 1000);
+  });
+
+  test("finds all users' open threads of one flow by a tag, a page at a time", async () => {
+    const [flow, first, second] = [newUid(), `a${newUid()}`, `b/${newUid()}`];
+    const open = (...tags) => ({ ...listing(1, 'interrupted', flow), open: tags });
+    await store.commit(first, head('t', '', open('unfinished', 'server')));
+    await store.commit(first, head('u', '', open('unfinished')));
+    await store.commit(second, head('t', '', open('server')));
+    const expected = [first, second].map((uid) => ({ uid, threadId: 't' }));
+
+    expect(await store.listOpen({ flow, tag: 'server', limit: 9 })).toEqual(expected);
+    expect(await store.listOpen({ flow, tag: 'server', limit: 1 })).toEqual([expected[0]]);
+    expect(await store.listOpen({ flow, tag: 'server', limit: 9, after: expected[0] })).toEqual([expected[1]]);
+  });
+
   test('removes a thread with its segments and aliases, unless it has moved on', async () => {
     const uid = newUid();
     const first = await store.commit(uid, {

@@ -5,9 +5,9 @@ import { parseRequest } from '../../protocol/request-schema.js';
 import type { Settings } from '../settings.js';
 import { openTagsOf } from '../state/jobs.js';
 import { toReply } from '../state/reply.js';
-import type { OpenQuery } from '../storage/store.js';
+import type { ThreadPath } from '../storage/store.js';
 import { Worker } from '../worker/worker.js';
-import { list } from './list.js';
+import { list, THREADS_PER_PAGE } from './list.js';
 
 /** Which threads the server lists. */
 export interface ServerListOptions {
@@ -31,9 +31,6 @@ export interface ServerListReply {
   cursor?: string;
 }
 
-type Position = NonNullable<OpenQuery['after']>;
-
-const THREADS_PER_PAGE = 50;
 const MOST_PAGES_READ = 10;
 
 /** Lists threads with their open interrupts. The index finds them, and each head says whether it still fits. */
@@ -47,7 +44,7 @@ export async function listForServer(
   for (let pages = 0; pages < MOST_PAGES_READ && threads.length === 0; pages++) {
     const page = await findThreads(settings, { ...options, cursor });
     // One at a time, as a head may be large.
-    for (const position of page.threads) threads.push(...(await toRow(settings, position, options)));
+    for (const path of page.threads) threads.push(...(await toRow(settings, path, options)));
     ({ cursor } = page);
     if (!cursor) break;
   }
@@ -69,7 +66,7 @@ function checkOptions({ uid, status, approver, olderThanSeconds = 0 }: ServerLis
 async function findThreads(
   settings: Settings,
   { uid, status, approver, cursor }: ServerListOptions,
-): Promise<{ threads: Position[]; cursor?: string }> {
+): Promise<{ threads: ThreadPath[]; cursor?: string }> {
   if (uid !== undefined) {
     const page = await list({ worker: new Worker(settings, uid) }, { op: 'list', status, cursor });
     return { ...page, threads: page.threads.map(({ threadId }) => ({ uid, threadId })) };
@@ -81,7 +78,7 @@ async function findThreads(
   return { threads, cursor: last && `${last.threadId}.${Buffer.from(last.uid).toString('base64url')}` };
 }
 
-function parseCursor(cursor: string | undefined): Position | undefined {
+function parseCursor(cursor: string | undefined): ThreadPath | undefined {
   if (cursor === undefined) return undefined;
   const [, threadId, uid] = /^([0-9a-f]{32})\.([\w-]+)$/.exec(cursor) ?? [];
   if (!threadId || !uid) throw invalidArgument('invalid-cursor', 'Pass the cursor of an earlier `list`.');
@@ -90,7 +87,7 @@ function parseCursor(cursor: string | undefined): Position | undefined {
 
 async function toRow(
   settings: Settings,
-  { uid, threadId }: Position,
+  { uid, threadId }: ThreadPath,
   options: ServerListOptions,
 ): Promise<ServerListReply['threads']> {
   const { approver, olderThanSeconds } = options;

@@ -5,7 +5,7 @@ import type { ListedThread, ListQuery } from '../storage/store.js';
 import type { Worker } from '../worker/worker.js';
 import type { RequestContext } from './request.js';
 
-const THREADS_PER_PAGE = 50;
+export const THREADS_PER_PAGE = 50;
 
 export async function list(
   { worker }: RequestContext,

@@ -6,6 +6,7 @@ import {
   type ListQuery,
   type OpenQuery,
   type StoredDocument,
+  type ThreadPath,
   type ThreadStore,
   type Version,
   type Versioned,
@@ -77,8 +78,8 @@ export class MemoryStore implements ThreadStore {
       if (head.value.aliasOf === threadId) head.value = { ...head.value, expiresAt: until };
   }
 
-  async listOpen({ flow, tag, after, limit }: OpenQuery): Promise<NonNullable<OpenQuery['after']>[]> {
-    const pathOf = ({ uid, threadId }: NonNullable<OpenQuery['after']>): string => `${uid}/${threadId}`;
+  async listOpen({ flow, tag, after, limit }: OpenQuery): Promise<ThreadPath[]> {
+    const pathOf = ({ uid, threadId }: ThreadPath): string => `${uid}/${threadId}`;
     return [...this.#users]
       .flatMap(([uid, { heads }]) =>
         [...heads].flatMap(([threadId, { value }]) =>

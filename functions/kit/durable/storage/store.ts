@@ -76,11 +76,17 @@ export interface ListQuery {
   limit: number;
 }
 
+/** Where a thread is among those of all users. */
+export interface ThreadPath {
+  uid: string;
+  threadId: string;
+}
+
 /** A page of all users' threads that have `tag`. */
 export interface OpenQuery {
   flow: string;
   tag: string;
-  after?: { uid: string; threadId: string };
+  after?: ThreadPath;
   limit: number;
 }
 
@@ -103,7 +109,7 @@ export interface ThreadStore {
   /** Brings that expiry forward again, unless the head has moved on from `version`. */
   shorten(uid: string, threadId: string, until: number, version: Version): Promise<void>;
   /** In the order of their paths. */
-  listOpen(query: OpenQuery): Promise<NonNullable<OpenQuery['after']>[]>;
+  listOpen(query: OpenQuery): Promise<ThreadPath[]>;
   /** Removes a head and all that belongs to it, unless it has moved on from `version`. */
   remove(uid: string, id: string, version: Version): Promise<void>;
   /** Newest first. */
