@@ -1,4 +1,5 @@
-import { readOptions, type Settings, type Task } from '../../functions/kit/durable/settings.js';
+import { readOptions } from '../../functions/kit/durable/options.js';
+import type { Settings, Task } from '../../functions/kit/durable/settings.js';
 import { MemoryStore } from '../../functions/kit/durable/storage/memory-store.js';
 import { runTask } from '../../functions/kit/durable/worker/run-task.js';
 import type { Log } from './log.js';

@@ -1,113 +1,7 @@
 import type { Clock } from '../common/clock.js';
-import { invalidArgument } from '../common/errors.js';
-import { withoutUndefined } from '../common/json.js';
-import { MAX_RESULT_BYTES } from '../common/to-json.js';
 import type { FlowDefinition } from '../flows/flow.js';
-import type { FlowRequest, Interrupt, Reply } from '../protocol/index.js';
-import type { Untyped } from '../tools/tool.js';
+import type { ResolvedOptions } from './options.js';
 import type { ThreadStore } from './storage/store.js';
-
-/** Per user, across all flows and instances. `Infinity` lifts a limit. */
-export interface Limits {
-  /** Default 60. A client's `retry` counts as one, and a repeated `requestId` does not. */
-  startsPerMinute: number;
-  /** Default 2,000,000, in a UTC day. */
-  tokensPerDay: number;
-  /** A run's input, as JSON. Default 10 MiB. */
-  maxInputBytes: number;
-  /** A call's result or an answer, as JSON. Default 5 MiB. */
-  maxResultBytes: number;
-  /** Fields and list items, at any depth, in one input, result or answer. Default 300,000. */
-  maxEntries?: number;
-  /** All that one run records: its input, messages, results and answers. Default 32 MiB. */
-  maxRunBytes?: number;
-  /** Fields and list items in all that one run records. Default 500,000. */
-  maxRunEntries?: number;
-  /** What the user's runs record in a UTC day. Default 512 MiB. */
-  bytesPerDay?: number;
-  /** A thread's open detached calls. Default 20. */
-  maxDetachedCalls?: number;
-  /** A thread's events that no wait has taken. Default 100. */
-  maxEvents?: number;
-  /** The server's starts that wait for a thread's run to be over. Default 20. */
-  maxQueuedStarts?: number;
-}
-
-/** What `onInterrupt` is told. */
-export interface InterruptEvent {
-  /** The same each time this event is delivered. */
-  key: string;
-  /** The thread's user, who need not be the approver. */
-  uid: string;
-  /** With `uid` and the interrupt's id, all that an answer needs. */
-  threadId: string;
-  /** The run that paused. */
-  runId: string;
-  /** The call, as a client sees it. */
-  interrupt: Interrupt;
-}
-
-/** What `onInterruptClosed` is told. */
-export interface InterruptClosedEvent extends InterruptEvent {
-  /** `answered` is with an output. `superseded` is by a new input, or by the result of the call coming in after all. */
-  how: 'approved' | 'denied' | 'answered' | 'expired' | 'cancelled' | 'superseded' | 'deleted';
-  /** Who answered: the user's uid, or the `by` of the server's `resume`. */
-  by?: string;
-  /** An ISO time. */
-  at: string;
-}
-
-/** How a detached call ended. It has `error` if it failed or was denied, and otherwise `output`. */
-export interface DetachedOutcome {
-  /** The `id` that it had in a reply's `detached`. */
-  callId: string;
-  /** The tool's name. */
-  tool: string;
-  /** The call's arguments. */
-  input: Untyped;
-  /** What the tool returned. */
-  output?: Untyped;
-  /** What the model is told. */
-  error?: string;
-}
-
-/** What `onFinish` is told: the run's last reply, and whose it is. */
-export type FinishEvent<Output = unknown> = Reply<Output> & {
-  /** The same each time this event is delivered. */
-  key: string;
-  /** The thread's user. */
-  uid: string;
-};
-
-export interface ThreadOptions<Output = unknown> {
-  /** How long after a worker dies its run can be taken over. Default 20. */
-  leaseSeconds?: number;
-  /** Fail a run whose replay comes to a recorded call with other arguments. Default false: that only warns. */
-  strict?: boolean;
-  /** Changes some of the limits on size and use. The others keep their defaults. */
-  limits?: Partial<Limits>;
-  /** How long a thread is kept after its last change. Default 30 days. */
-  threadTtlSeconds?: number;
-  /** After this an interrupt counts as denied. Default 7 days. */
-  interruptTtlSeconds?: number;
-  /** Keeps a document for each thread under `rekindleLive/{uid}`, which its user may listen to. Default false. */
-  live?: boolean;
-  /** Names a new thread, from its first input as the flow gets it. Default: the start of the input's longest text. */
-  title?(input: Untyped): string | undefined | Promise<string | undefined>;
-  /** Called for every request of a client. Anything but `true` is `permission-denied`. */
-  authorize?(
-    auth: { uid: string; token: Record<string, unknown> },
-    request: FlowRequest,
-  ): boolean | Promise<boolean>;
-  /** Called at least once for each interrupt that is still open, after the pause is stored. */
-  onInterrupt?(event: InterruptEvent): unknown;
-  /** Called at least once for each interrupt that has closed. For `deleted`, it is called at most once. */
-  onInterruptClosed?(event: InterruptClosedEvent): unknown;
-  /** Called when a detached call has ended or was denied. If it returns an input, a run starts with that. */
-  followUp?(outcome: DetachedOutcome): unknown;
-  /** Called at least once when a run is done, has failed or was cancelled. */
-  onFinish?(event: FinishEvent<Output>): unknown;
-}
 
 /** Asks for a look at a thread, by a worker that needs no client. */
 export interface Task {
@@ -123,6 +17,7 @@ export interface Task {
   dueAt?: number;
 }
 
+/** Delivers each task at its time or later, and at least once. */
 export interface TaskQueue {
   /** The timeout of the function that runs tasks. */
   readonly timeoutSeconds: number;
@@ -138,6 +33,7 @@ export interface Prefetch {
   end(): void;
 }
 
+/** The ports that Firebase, or a test, fills in. */
 export interface Platform {
   store: ThreadStore;
   clock: Clock;
@@ -151,73 +47,7 @@ export interface Platform {
   inTurn?<T>(uid: string, work: () => Promise<T>): Promise<T>;
 }
 
-export interface Settings
-  extends Platform,
-    Pick<
-      ThreadOptions,
-      'live' | 'title' | 'authorize' | 'onInterrupt' | 'onInterruptClosed' | 'onFinish' | 'followUp'
-    > {
+/** All that the engine needs to serve one request or task. */
+export interface Settings extends Platform, ResolvedOptions {
   flow: FlowDefinition;
-  limits: Required<Limits>;
-  strict: boolean;
-  leaseMs: number;
-  threadTtlMs: number;
-  interruptTtlMs: number;
-}
-
-const DAY_SECONDS = 86_400;
-const LONGEST_TTL_SECONDS = 36_500 * DAY_SECONDS;
-const DEFAULT_LIMITS: Required<Limits> = {
-  startsPerMinute: 60,
-  tokensPerDay: 2_000_000,
-  maxInputBytes: 10 * 1024 * 1024,
-  maxResultBytes: MAX_RESULT_BYTES,
-  maxEntries: 300_000,
-  maxRunBytes: 32 * 1024 * 1024,
-  maxRunEntries: 500_000,
-  bytesPerDay: 512 * 1024 * 1024,
-  maxDetachedCalls: 20,
-  maxEvents: 100,
-  maxQueuedStarts: 20,
-};
-
-export function readOptions(options: ThreadOptions): Omit<Settings, keyof Platform | 'flow'> {
-  const {
-    leaseSeconds = 20,
-    threadTtlSeconds = 30 * DAY_SECONDS,
-    interruptTtlSeconds = 7 * DAY_SECONDS,
-  } = options;
-  const limits = { ...DEFAULT_LIMITS, ...withoutUndefined(options.limits ?? {}) };
-  for (const [name, value] of Object.entries({
-    leaseSeconds,
-    threadTtlSeconds,
-    interruptTtlSeconds,
-    ...limits,
-  })) {
-    if (typeof value === 'number' && value > 0) continue;
-    throw invalidArgument('invalid-option', `${name} must be a number above 0.`);
-  }
-  const unknown = Object.keys(limits).find((name) => !(name in DEFAULT_LIMITS));
-  if (unknown) {
-    throw invalidArgument(
-      'invalid-option',
-      `There is no limit "${unknown}". Use: ${Object.keys(DEFAULT_LIMITS).join(', ')}.`,
-    );
-  }
-  const toMs = (...seconds: number[]): number => Math.round(Math.min(...seconds, LONGEST_TTL_SECONDS) * 1000);
-  const { live, title, authorize, onInterrupt, onInterruptClosed, onFinish, followUp } = options;
-  return {
-    limits,
-    strict: options.strict === true,
-    leaseMs: toMs(leaseSeconds),
-    threadTtlMs: toMs(threadTtlSeconds),
-    interruptTtlMs: toMs(interruptTtlSeconds, threadTtlSeconds),
-    live,
-    title,
-    authorize,
-    onInterrupt,
-    onInterruptClosed,
-    onFinish,
-    followUp,
-  };
 }

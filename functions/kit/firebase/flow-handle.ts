@@ -2,7 +2,8 @@ import type { Firestore } from 'firebase-admin/firestore';
 import { invalidArgument } from '../common/errors.js';
 import type { AnyReply } from '../durable/operations/serve.js';
 import type { Threads } from '../durable/operations/server.js';
-import type { Task, TaskQueue, ThreadOptions } from '../durable/settings.js';
+import type { ThreadOptions } from '../durable/options.js';
+import type { Task, TaskQueue } from '../durable/settings.js';
 import type { FlowDefinition } from '../flows/flow.js';
 import type { RunError } from '../protocol/index.js';
 

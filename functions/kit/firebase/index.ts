@@ -13,7 +13,7 @@ export type {
   InterruptClosedEvent,
   InterruptEvent,
   Limits,
-} from '../durable/settings.js';
+} from '../durable/options.js';
 export type {
   Answer,
   Chunk,

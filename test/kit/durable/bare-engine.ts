@@ -1,7 +1,7 @@
 import { systemClock } from '../../../functions/kit/common/clock.js';
 import { serveClient } from '../../../functions/kit/durable/operations/serve.js';
 import { createThreads } from '../../../functions/kit/durable/operations/server.js';
-import { readOptions } from '../../../functions/kit/durable/settings.js';
+import { readOptions } from '../../../functions/kit/durable/options.js';
 import { MemoryStore } from '../../../functions/kit/durable/storage/memory-store.js';
 import { runTask } from '../../../functions/kit/durable/worker/run-task.js';
 

@@ -139,7 +139,9 @@ describe.each([
 
     expect(await store.listOpen({ flow, tag: 'server', limit: 9 })).toEqual(expected);
     expect(await store.listOpen({ flow, tag: 'server', limit: 1 })).toEqual([expected[0]]);
-    expect(await store.listOpen({ flow, tag: 'server', limit: 9, after: expected[0] })).toEqual([expected[1]]);
+    expect(await store.listOpen({ flow, tag: 'server', limit: 9, after: expected[0] })).toEqual([
+      expected[1],
+    ]);
   });
 
   test('removes a thread with its segments and aliases, unless it has moved on', async () => {

@@ -4,7 +4,7 @@ import { type Flow, type Message, type ModelMiddleware, rekindle } from 'rekindl
 import { googleAI } from 'rekindle/gemini';
 import { systemClock } from '../../../functions/kit/common/clock.js';
 import { serveClient } from '../../../functions/kit/durable/operations/serve.js';
-import { readOptions } from '../../../functions/kit/durable/settings.js';
+import { readOptions } from '../../../functions/kit/durable/options.js';
 import { MemoryStore } from '../../../functions/kit/durable/storage/memory-store.js';
 import { type Change, joinPayload } from '../../../functions/kit/durable/storage/store.js';
 import type { Reply } from '../../../functions/kit/protocol/index.js';
