@@ -4,7 +4,7 @@ import { createUserTools } from '../../functions/kit/user-tools/user-tools.js';
 import type { Scheduler } from '../simulation/scheduler.js';
 import type { Ledger } from './ledger.js';
 import type { Mode, Node } from './program.js';
-import { runAgent, runFlow } from './run-program.js';
+import { runAgent, runFlow, runQueued } from './run-program.js';
 
 export interface World {
   scheduler: Scheduler;
@@ -82,5 +82,5 @@ export function boot(world: World, program: Node) {
   const prompts = { file: ai.prompt('file'), defined: ai.definePrompt({ name: 'defined' }, '{{text}}') };
 
   const app = { ...world, program, ai, tools, userTools, prompts, act };
-  return ai.defineFlow('program', () => runFlow(app));
+  return ai.defineFlow('program', (input) => (input === 'queued' ? runQueued(app) : runFlow(app)));
 }

@@ -30,6 +30,7 @@ export async function play(seed: number, smaller?: Node, schedule = 0) {
   const faultRate = pick([0, 0, 0.02, 0.06]);
   const cloud = new Cloud(scheduler, ledger, {
     hasTasks: chance(0.3),
+    losesATask: chance(0.3),
     faultRate,
     longestSkewMs: 0,
     freezes: false,
@@ -38,31 +39,60 @@ export async function play(seed: number, smaller?: Node, schedule = 0) {
     build: (version) => () => boot(world, versions[version - 1]),
   });
 
+  const asServer = (act) => cloud.serve((settings) => act(createThreads((_uid, serve) => serve(settings))));
+
   function sendEvent(threadId: string, event: string) {
     ledger.note('send', event);
-    return cloud.serve((settings) =>
-      createThreads((_uid, serve) => serve(settings)).send({ uid, threadId, event, data: event, key: event }),
-    );
+    return asServer((server) => server.send({ uid, threadId, event, data: event, key: event }));
+  }
+
+  const queueRate = pick([0, 0, 0.3]);
+  /** The run that the server's start waits behind, and whether the user still follows it. */
+  let queue: { behind: string; isFollowed: boolean } | undefined;
+
+  async function queueStart(threadId: string, behind: string) {
+    queue = { behind, isFollowed: true };
+    for (;;) {
+      const { value, error } = await asServer((server) =>
+        server.start({ uid, threadId, input: 'queued', requestId: 'queued' }),
+      );
+      if (value) return ledger.note(value.queued ? 'start queued' : 'server start');
+      if (error && error.reason !== 'store-unavailable') return ledger.require(false, error.stack);
+    }
+  }
+
+  /** A run is over for good. If a start was queued behind it, the user turns to that. */
+  async function requestAfterEnd(threadId: string, runId: string) {
+    if (queue?.behind !== runId) return undefined;
+    queue.isFollowed = false;
+    await scheduler.wait(1000, null);
+    return { op: 'resume', threadId };
   }
 
   /** What a patient user sends next, if anything. */
-  async function requestAfter({ threadId, status, interrupts: open, waits = [], detached, error, output }) {
-    const resume = { op: 'resume', threadId };
+  async function requestAfter(reply) {
+    const { threadId, runId, status, interrupts: open, waits = [], detached, error, output } = reply;
+    ledger.require(status !== 'cancelled', 'A run was closed, and nobody had sent an input');
+    if (!queue && ['interrupted', 'waiting'].includes(status) && chance(queueRate))
+      await queueStart(threadId, runId);
+    const resume = { op: 'resume', threadId, runId: queue?.isFollowed ? queue.behind : undefined };
     const interrupts = open.filter(({ tool }) => tool !== 'ignored');
     const early = nodesOf(versions[0]).filter(({ how }) => how === 'event' && chance(0.2));
     for (const { id } of early) await sendEvent(threadId, `event ${id}`);
     if (status === 'done' && !detached) {
       // A crash can leave a call in doubt before it ran, and a run that has returned asks nobody.
       if (faultRate === 0) ledger.checkAllRan(output.made);
-      return undefined;
+      return requestAfterEnd(threadId, runId);
     }
     if (status === 'failed') {
       ledger.note(`failed with ${error.reason}`, error.message);
-      if (WORTH_A_RETRY.includes(error.reason)) return { ...resume, retry: true };
-      return ledger.require(
-        ledger.hasChanged && error.reason === 'flow-changed',
+      const isWorthARetry = WORTH_A_RETRY.includes(error.reason);
+      if (isWorthARetry && queue?.behind !== runId) return { ...resume, retry: true };
+      ledger.require(
+        isWorthARetry || (ledger.hasChanged && error.reason === 'flow-changed'),
         `A run failed: ${error.message}`,
       );
+      return requestAfterEnd(threadId, runId);
     }
     const events = waits.filter(({ name }) => name.startsWith('event'));
     if (events.length > 0 && (interrupts.length === 0 || chance(0.5))) {

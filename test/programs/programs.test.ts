@@ -10,6 +10,7 @@ test('in 300 programs each step gets its own result, and each effect happens onc
   const shapes = ['race', 'allSettled', 'try', 'loop', 'agent', 'stream', 'prompt', 'load', 'dawdle'];
   shapes.push('sleep', 'event', 'timeout', 'deadline', 'detached');
   const troubles = ['crash', 'reply running', 'failed with overloaded', 'failed with flow-changed'];
+  troubles.push('start queued', 'task lost');
   for (const what of [...shapes.map((shape) => `a program with ${shape}`), ...troubles]) {
     expect(happened[what], what).toBeGreaterThan(2);
   }

@@ -22,6 +22,13 @@ export async function runFlow(app) {
   return { made: branch.made };
 }
 
+/** The run of a start that the server queued. Were it doubled, its one call would take effect twice. */
+export async function runQueued(app) {
+  const branch = { app, turn: '', carry: '', isInAgent: false, made: [] };
+  await call(branch, 'pay', { site: 'queued', carry: '' });
+  return { made: branch.made };
+}
+
 export async function runAgent(app, { site, carry }: Ask) {
   const [, id, turn] = /^(\d+)(.*)/.exec(site);
   const node = nodesOf(app.program).find((each) => each.id === Number(id));
