@@ -21,26 +21,33 @@ function handlerFor(interrupt: Interrupt, handlers: ToolHandlers = {}): ToolHand
 export function clientTools(options: {
   tools?: ToolHandlers;
 }): (interrupts: Interrupt[], signal?: AbortSignal) => Promise<Answer[]> {
-  const answers = new Map<string, Promise<Answer>>();
+  const answers = new Map<string, Promise<Answer | undefined>>();
 
-  return (interrupts, signal) =>
-    Promise.all(
-      interrupts.flatMap((interrupt) => {
-        const handler = handlerFor(interrupt, options.tools);
-        if (!handler) return [];
-        const answer = answers.get(interrupt.id) ?? runHandler(handler, interrupt, signal);
-        answers.set(interrupt.id, answer);
-        if (answers.size > REMEMBERED_ANSWERS) answers.delete(answers.keys().next().value as string);
-        return answer;
-      }),
-    );
+  return async (interrupts, signal) => {
+    const given = interrupts.map((interrupt) => {
+      const handler = handlerFor(interrupt, options.tools);
+      if (!handler) return undefined;
+      const earlier = Promise.resolve(answers.get(interrupt.id));
+      const answer = earlier.then((known) => known ?? runHandler(handler, interrupt, signal));
+      answers.set(interrupt.id, answer);
+      if (answers.size > REMEMBERED_ANSWERS) answers.delete(answers.keys().next().value as string);
+      return answer;
+    });
+    return (await Promise.all(given)).filter((answer) => answer !== undefined);
+  };
 }
 
-async function runHandler(handler: ToolHandler, interrupt: Interrupt, signal?: AbortSignal): Promise<Answer> {
+/** No answer if the handler gave up at an abort: that stops the waiting, and must not deny the call later. */
+async function runHandler(
+  handler: ToolHandler,
+  interrupt: Interrupt,
+  signal?: AbortSignal,
+): Promise<Answer | undefined> {
   const { id } = interrupt;
   try {
     return { id, output: (await handler(interrupt.input, { interrupt, signal })) ?? null };
   } catch (error) {
+    if (signal?.aborted) return undefined;
     return { id, approve: false, reason: `The tool failed on the device: ${error}`.slice(0, 1000) };
   }
 }

@@ -115,6 +115,23 @@ test('the model is told when a client tool throws', async () => {
   expect(JSON.stringify(requests.at(-1).body)).toContain('No GPS');
 });
 
+test('a client tool that gives up at an abort has not failed, and runs again on resume', async () => {
+  const { ai, requests } = await withGemini([call('locate'), 'In Oslo.']);
+  const { functions } = await connectToFlow(chatFlow(ai, [locate(ai)]));
+  const leaving = new AbortController();
+  const handler = vi.fn((_input, { signal }) => {
+    leaving.abort();
+    signal?.throwIfAborted();
+    return { city: 'Oslo' };
+  });
+  const client = flowClient(functions, 'flow', { tools: { locate: handler } });
+
+  const error = await client.send('Where am I?', { signal: leaving.signal }).catch((thrown) => thrown);
+  expect(error.code).toBe('cancelled');
+  await client.resume(error);
+  expect(JSON.stringify(requests.at(-1).body)).toContain('Oslo');
+});
+
 test('a handler answers neither an approval nor a tool that is named like a built-in', async () => {
   const calls = [{ name: 'pay', args: { amount: 5 } }, { name: 'toString' }];
   const { ai } = await withGemini([{ calls }]);
