@@ -37,6 +37,8 @@ export class ThreadStore<Input, Output> {
   private lastTurn: Promise<unknown> = Promise.resolve();
   /** The thread may have changed elsewhere since the last read began. */
   private isStale = false;
+  /** A `sync` has asked to take the run further. Unlike `isStale`, a read does not satisfy this. */
+  private mustAdvance = false;
   private unsettled = new Set<string | undefined>();
 
   constructor(
@@ -65,10 +67,13 @@ export class ThreadStore<Input, Output> {
    */
   sync({ advance = false } = {}): void {
     this.isStale = true;
+    this.mustAdvance ||= advance;
     const catchUp = async (): Promise<void> => {
-      if (!this.isStale || !this.state.threadId) return;
+      const { isStale, mustAdvance } = this;
+      this.mustAdvance = false;
+      if (!(isStale || mustAdvance) || !this.state.threadId) return;
       const thread = await this.read({ keepError: true });
-      if (advance) await this.advance(thread);
+      if (mustAdvance) await this.advance(thread, { keepError: true });
     };
     this.lastTurn = this.lastTurn.then(catchUp).catch((thrown: unknown) => {
       const error = toRequestError(thrown);
@@ -105,11 +110,11 @@ export class ThreadStore<Input, Output> {
   }
 
   /** Shows the thread as an action has left it. If that cannot be read, the reply is still not lost. */
-  async showResult(reply?: Reply<Output>): Outcome<Output> {
+  async showResult(reply?: Reply<Output>, { keepError = false } = {}): Outcome<Output> {
     const { threadId } = reply ?? this.run();
     this.host.announce(threadId);
     try {
-      const latest = await this.read({ threadId });
+      const latest = await this.read({ threadId, keepError });
       // A queued start, or the follow-up to a detached call, has begun meanwhile.
       if (latest.status === 'running' && latest.runId !== reply?.runId) this.sync({ advance: true });
     } catch (error) {
@@ -148,9 +153,10 @@ export class ThreadStore<Input, Output> {
     return thread;
   }
 
-  private async advance(thread: Reply<Output>): Outcome<Output> {
+  private async advance(thread: Reply<Output>, { keepError = false } = {}): Outcome<Output> {
     if (!mayAdvance(thread)) return thread;
-    return this.showResult(await this.host.client.resume(thread, this.listeners(this.closed.signal)));
+    const reply = await this.host.client.resume(thread, this.listeners(this.closed.signal));
+    return this.showResult(reply, { keepError });
   }
 
   private listeners(signal: AbortSignal): Listeners {

@@ -2,7 +2,9 @@ import '../support/unsigned-tokens.js';
 import { flowClient } from 'rekindle/client';
 import { useThreads } from 'rekindle/react';
 import { expect, test } from 'vitest';
+import { flowKeyOf, joinChanges } from '../../client/react/page-events.js';
 import { call } from '../support/gemini.js';
+import { deliver } from './harness.js';
 import { mount, payingFlow, window } from './hook-harness.js';
 
 const focus = () => window.dispatchEvent(new window.Event('focus'));
@@ -29,6 +31,38 @@ test('coming back to the page keeps the reason why an answer was refused', async
   focus();
   await expect.poll(() => flow().messages, { timeout: 20_000 }).not.toBe(messages);
   expect(flow().error.reason).toBe('invalid-answer');
+});
+
+test('coming back to the page keeps the reason why a result was refused', async () => {
+  const { functions, network } = await payingFlow([call('locate')]);
+  const { flow, reaches } = mount(functions);
+  await flow().send('Where am I?');
+  await flow().answer('no-such-interrupt', 'Oslo');
+  await reaches({ error: { reason: 'unknown-interrupt' } });
+
+  // An `input` interrupt may be for a tool on this device, so the hook reads, resumes and reads again.
+  const lastRead = new Promise<() => unknown>((resolve) =>
+    network.faults.push(deliver, deliver, (...request) => resolve(() => deliver(...request))),
+  );
+  focus();
+  const release = await lastRead;
+  const { messages } = flow();
+  await release();
+  await expect.poll(() => flow().messages, { timeout: 20_000 }).not.toBe(messages);
+  expect(flow().error?.reason).toBe('unknown-interrupt');
+});
+
+test("a tool on this device runs on focus, also when another tab's news comes at the same moment", async () => {
+  const { functions } = await payingFlow(['Hello.', call('locate'), 'In Oslo.']);
+  const { flow, reaches } = mount(functions, { tools: { locate: () => 'Oslo' } });
+  const { threadId } = await flow().send('Hi');
+  await flowClient(functions, 'flow').send('Where am I?', { threadId });
+
+  const otherTab = joinChanges(flowKeyOf(functions, 'flow'), () => {});
+  otherTab.announce(threadId);
+  otherTab.leave();
+  focus();
+  await reaches({ output: 'In Oslo.' });
 });
 
 test('a list and a second view of the thread follow what one component does', async () => {
