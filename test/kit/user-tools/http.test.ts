@@ -86,6 +86,8 @@ test.each([
   ['a false value', 200, { 'content-type': 'application/json' }, 'false', false],
   ['JSON with no label, after a byte-order mark', 200, {}, '\uFEFF[1]', [1]],
   ['compressed JSON', 200, { 'content-encoding': 'gzip' }, gzipSync('{"a":1}'), { a: 1 }],
+  ['nothing, labelled as gzip', 200, { 'content-encoding': 'gzip' }, '', { status: 200 }],
+  ['nothing, labelled as Brotli', 200, { 'content-encoding': 'br' }, '', { status: 200 }],
   [
     'a 64-bit id',
     200,
@@ -133,6 +135,13 @@ test.each([
   };
   const { call } = await withTool('GET', '/', { response: { pick } }, (_, response) => json(response, body));
   expect(await call()).toEqual(expected);
+});
+
+test('a body that cannot be decompressed does not pass for an empty one', async () => {
+  const { call } = await withTool('GET', '/', {}, (_, response) =>
+    response.writeHead(200, { 'content-encoding': 'gzip' }).end('plain'),
+  );
+  await expect(call()).rejects.toThrow('Z_DATA_ERROR');
 });
 
 test('a POST that could not connect is a plain failure', async () => {

@@ -1,7 +1,7 @@
 import { request as httpRequest, type IncomingHttpHeaders, type IncomingMessage } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import { isIP, type LookupFunction } from 'node:net';
-import { pipeline, type Readable, type Transform } from 'node:stream';
+import { pipeline, type Transform } from 'node:stream';
 import { createBrotliDecompress, createUnzip } from 'node:zlib';
 import { failedPrecondition, outcomeUnknown, RekindleError } from '../../common/errors.js';
 import type { Policy } from '../options.js';
@@ -113,10 +113,16 @@ const DECOMPRESSORS = new Map<string | undefined, () => Transform>([
   ['br', createBrotliDecompress],
 ]);
 
-function decompressed(response: IncomingMessage): Readable {
+async function* decompressed(response: IncomingMessage): AsyncIterable<Buffer> {
   const decompressor = DECOMPRESSORS.get(response.headers['content-encoding']?.toLowerCase());
-  // The reader gets any error from the last stream, so the callback has nothing to do.
-  return decompressor ? pipeline(response, decompressor(), () => {}) : response;
+  try {
+    // The reader gets any error from the last stream, so the callback has nothing to do.
+    yield* decompressor ? pipeline(response, decompressor(), () => {}) : response;
+  } catch (error) {
+    // Some servers label even an empty body as compressed, which zlib takes for one that was cut short.
+    const isEmpty = response.complete && !response.readableDidRead;
+    if (!isEmpty || (error as NodeJS.ErrnoException).code !== 'Z_BUF_ERROR') throw error;
+  }
 }
 
 /** The error of a request that never left: `error` itself, if that is a refusal with a reason of its own. */
