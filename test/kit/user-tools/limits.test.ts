@@ -64,6 +64,19 @@ describe('tiny objects', () => {
   });
 });
 
+test('a document cannot grow into the room of a newer one, but a user over the limit can still tidy up', async () => {
+  const me = user({ limits: { maxTools: 2, maxEntries: 1000 } });
+  await me.put('off', { ...client, enabled: false });
+  await me.put('older', withEntries(300));
+  await me.put('newer', withEntries(600));
+  await expect(me.put('older', withEntries(600))).rejects.toMatchObject(exhausted);
+  await expect(me.put('off', client)).rejects.toThrow('A user may have 2 tools');
+  expect(await me.names()).toEqual(['older', 'newer']);
+
+  const stricter = user({ limits: { maxEntries: 500 } }, me.uid);
+  expect((await stricter.put('older', withEntries(200))).tools).toEqual(['older']);
+});
+
 test('settings that are nested without end are refused by name', async () => {
   const settings = `{"a": ${'['.repeat(50_000)}${']'.repeat(50_000)}}`;
   await expect(user().put('tool', { kind: 'catalog', uses: 'any', settings })).rejects.toThrow(

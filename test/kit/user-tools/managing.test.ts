@@ -104,6 +104,13 @@ describe('rename', () => {
     ]);
   });
 
+  test('also moves a document that is set aside', async () => {
+    const me = user();
+    await me.write('old', { ...client, aproval: true });
+    await me.send({ op: 'rename', name: 'old', to: 'new' });
+    expect((await me.listing('new')).problem).toContain('aproval');
+  });
+
   test('changes nothing when the new name is taken or invalid, or the old one unknown', async () => {
     const me = user();
     await me.put('a', client);

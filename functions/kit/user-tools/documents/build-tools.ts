@@ -7,7 +7,7 @@ import { catalogTool } from '../catalog.js';
 import { checkConnection } from '../connections/service.js';
 import { documentTool, operationTool } from '../http/http-tool.js';
 import { originOf } from '../http/url-template.js';
-import { awaitsSignIn, mcpTool } from '../mcp/mcp-tool.js';
+import { awaitsSignIn, mcpTool, offerSignIn } from '../mcp/mcp-tool.js';
 import { checkUrl } from '../network/allow-hosts.js';
 import type { Account } from '../options.js';
 import type { Document, DocumentOf } from './document.js';
@@ -73,10 +73,12 @@ export async function buildSet(
   nameFor: (name: string) => string,
   known: Map<string, Tool>,
 ): Promise<Built> {
-  const only = document.only && !awaitsSignIn(pinned) && new Set(document.only);
+  // The tool that connects is made afresh, as it is named after a document that may since have been renamed.
+  const signIn = document.kind === 'mcp' && awaitsSignIn(pinned) && offerSignIn({ name: setName, document });
+  const only = document.only && !signIn && new Set(document.only);
   const built: Built = { tools: [], skipped: [...pinned.skipped] };
   const pace = pacer();
-  for (const each of pinned.tools) {
+  for (const each of (signIn || pinned).tools) {
     if (only && !only.has(each.name)) continue;
     const name = nameFor(each.name);
     const key = JSON.stringify([each.name, name]);

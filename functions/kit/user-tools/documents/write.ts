@@ -25,10 +25,11 @@ export function writeDocument(
     // A save that takes no more room is always allowed, so that a user who is over a limit can still tidy up.
     const grows = !previous || bytesOf(fields) > bytesOf(previous);
     if (grows) checkTotals(account, after);
-    const loaded = (await buildDocuments(account, after))[index] as Loaded;
-    const staysAsItWas =
-      !grows && !fields.pinned && parsedSize(fields).entries <= parsedSize(previous).entries;
-    if (!(loaded.overLimit && staysAsItWas)) checkLoaded(loaded);
+    const all = await buildDocuments(account, after);
+    const loaded = all[index] as Loaded;
+    const isNoLarger = !grows && !fields.pinned && parsedSize(fields).entries <= parsedSize(previous).entries;
+    if (!(loaded.overLimit && isNoLarger)) checkLoaded(loaded);
+    await checkNewerKeepRoom(account, documents, all.slice(index + 1));
     write.set(name, fields);
     return loaded;
   });
@@ -47,11 +48,29 @@ export function renameDocument(account: Account, from: string, to: string): Prom
     if (!source) throw notFound('unknown-tool', `name: no tool is stored as "${from}".`);
     const after = [...documents.filter((each) => each !== source), { name: to, fields: source.fields }];
     const loaded = (await buildDocuments(account, after)).at(-1) as Loaded;
-    if (loaded.overLimit) checkLoaded(loaded);
+    // A document that was set aside already may be renamed, but a new name must not break one that works.
+    if (loaded.overLimit || (loaded.problem && (await isWorking(account, documents, from))))
+      checkLoaded(loaded);
     write.delete(from);
     write.set(to, source.fields);
     return loaded;
   });
+}
+
+/** Older documents are served first, so one that grows can push a newer one over a limit. */
+async function checkNewerKeepRoom(
+  account: Account,
+  before: StoredDocument[],
+  newer: Loaded[],
+): Promise<void> {
+  const pushedOut = newer.find((each) => each.overLimit);
+  if (!pushedOut) return;
+  const wasOverLimit = (await buildDocuments(account, before)).some((each) => each.overLimit);
+  if (!wasOverLimit) checkLoaded(pushedOut);
+}
+
+async function isWorking(account: Account, documents: StoredDocument[], name: string): Promise<boolean> {
+  return (await buildDocuments(account, documents)).some((each) => each.name === name && !each.problem);
 }
 
 function bytesOf({ bytes }: Fields): number {

@@ -131,6 +131,22 @@ test.each([
   expect(world.server.requests.filter(({ url }) => url === '/mcp2')).toEqual([]);
 });
 
+test("a server cannot be renamed to a provider's name, and keeps its grant", async () => {
+  const { connections } = (await withProvider()).optionsWith();
+  const { me } = await connected('modern', { connections });
+  await expect(me.send({ op: 'rename', name: 'notes', to: 'shop' })).rejects.toThrow(
+    'the app has a connection named "shop"',
+  );
+  expect((await me.call('work')).output).toBe('worked');
+});
+
+test('a server that is renamed before sign-in offers to connect under its new name', async () => {
+  const { me } = await withServer('modern');
+  await me.send({ op: 'rename', name: 'notes', to: 'diary' });
+  const [{ name, description }] = await me.userTools.load(me.uid);
+  expect([name, description]).toEqual(['connect_diary', expect.stringContaining('"diary"')]);
+});
+
 test('a URL that is changed directly, or during a sign-in, gets no token', async () => {
   const { me, issuer, server, document } = await connected();
   const back = issuer.consent(await me.begin('notes'));
