@@ -39,7 +39,7 @@ export async function buildKotlin(): Promise<Command> {
   const kotlinc: Command = [join(home, 'bin/kotlinc'), '-J-XX:TieredStopAtLevel=1'];
   const strict = ['-Werror', '-Wextra', '-Xexplicit-api=strict'];
   await run(repository, ...kotlinc, ...strict, ...classpath(), '-d', library, 'client/kotlin/src');
-  await run(drivers, ...kotlinc, ...classpath(library), '-d', driver, '.');
+  await run(repository, ...kotlinc, ...classpath(library), '-d', driver, drivers);
   return ['java', ...classpath(library, driver), 'DriverKt'];
 }
 

@@ -20,7 +20,8 @@ class HttpTransport(private val url: String, private val token: String) : Transp
             throw RequestException(mapOf(404 to "not-found", 429 to "resource-exhausted")[response.statusCode()] ?: "unavailable", "")
         }
         val reader = response.body().bufferedReader()
-        while (true) emit(runInterruptible(Dispatchers.IO) { reader.readLine() } ?: break)
+        // In a scope of its own, so that a timeout need not wait for it: on Java 17 this read ignores interrupts.
+        while (true) emit(CoroutineScope(Dispatchers.IO).async { reader.readLine() }.await() ?: break)
     }
 
     private fun frame(text: String): Json {
