@@ -1,7 +1,10 @@
 import type { Chunk } from '../functions/kit/protocol/index.js';
 
+/** A run that is being followed. */
 export interface Streamed<Result> {
+  /** Its chunks, as they come. Reading them is optional. */
   stream: AsyncIterable<Chunk>;
+  /** What `send` would have given. */
   reply: Promise<Result>;
 }
 

@@ -5,6 +5,7 @@ import { readStream } from './read-stream.js';
 import { RequestError, stoppedListening, toRequestError } from './request-error.js';
 import { sleep, unlessAborted } from './wait.js';
 
+/** How a client reaches its function. */
 export interface ConnectionOptions {
   /** How often a request that got no answer is repeated. Default 5, over about 15 seconds. */
   maxRetries?: number;
@@ -16,6 +17,7 @@ export interface ConnectionOptions {
   limitedUseAppCheckTokens?: boolean;
 }
 
+/** Options of each method that advances a run. */
 export interface Listeners {
   /** Chunks show progress, and those sent while the connection is down are lost. The reply is complete. */
   onChunk?: (chunk: Chunk) => void;

@@ -22,7 +22,7 @@ export interface TypedFlow {
 export type FlowInput<F extends TypedFlow> = NonNullable<F['~types']>['input'];
 export type FlowOutput<F extends TypedFlow> = NonNullable<F['~types']>['output'];
 
-/** Any reply will do. Without `runId` it means the thread's latest run. */
+/** Names a run. Any reply will do. Without `runId` it means the thread's latest run. */
 export interface RunRef {
   threadId: string;
   runId?: string;
@@ -36,6 +36,7 @@ export interface FlowClientOptions extends ConnectionOptions {
   firestore?: Firestore;
 }
 
+/** What may go with an approval. */
 export interface Approval {
   /** Replaces the call's arguments. */
   input?: unknown;
@@ -57,6 +58,7 @@ export interface SendOptions extends Listeners {
 
 type ReplaceOptions = Omit<SendOptions, 'threadId' | 'replace'>;
 
+/** Options of a client's `get`. */
 export interface GetOptions {
   /** From an earlier reply: fetches the messages before its own. */
   cursor?: string;

@@ -1,5 +1,8 @@
 import { stoppedListening } from './request-error.js';
 
+/** A little more than the longest usual gap between the two clicks of a double click. */
+export const DOUBLE_CLICK_MS = 600;
+
 /** Settles as `work` does, or rejects as soon as `signal` aborts. */
 export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
   return new Promise((resolve, reject) => {

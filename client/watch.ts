@@ -14,12 +14,13 @@ export interface LiveThread {
   title: string;
   /** Its latest run. */
   runId: string;
-  /** How many. */
+  /** How many of its interrupts are open. */
   openInterrupts: number;
   /** An ISO time. */
   updatedAt: string;
 }
 
+/** Options of a client's `watch` and `watchAll`. */
 export interface WatchOptions {
   /** Gets the failure that ended the watching, such as a missing security rule. Default: `console.error`. */
   onError?: (error: Error) => void;

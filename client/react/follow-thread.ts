@@ -47,7 +47,10 @@ export function followThread(
     console.error(error);
   };
 
-  /** Without a task function, only a request wakes a wait. If this clock runs ahead, the tries thin out. */
+  /**
+   * Without a task function, only a request wakes a wait. If this device's clock runs ahead of the server's, the
+   * request comes too early, and each next one waits about twice as long.
+   */
   function wakeAt(due: number): void {
     clearTimeout(dueTimer);
     if (due === Infinity) return;

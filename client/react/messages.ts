@@ -12,10 +12,10 @@ export function messagesOf({ messages }: GetReply): ThreadMessage[] {
 }
 
 /** Puts the newest messages at the end of those on show, so that older ones which were loaded stay. */
-export function joined(shown: Conversation, thread: GetReply): Conversation {
+export function withNewest(shown: Conversation, thread: GetReply): Conversation {
   const newest = messagesOf(thread);
-  const seam = thread.after ?? newest[0]?.id;
-  const index = seam ? shown.messages.findIndex(({ id }) => id === seam) : -1;
+  const joinAt = thread.after ?? newest[0]?.id;
+  const index = joinAt ? shown.messages.findIndex(({ id }) => id === joinAt) : -1;
   if (index === -1) return { messages: newest, cursor: thread.cursor };
   const kept = shown.messages.slice(0, thread.after ? index + 1 : index);
   return { messages: [...kept, ...newest], cursor: shown.cursor };

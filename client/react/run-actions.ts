@@ -26,7 +26,7 @@ export class RunActions<Input, Output> {
       return undefined;
     }
     this.starting = {};
-    return store.takeTurn(async (listeners) => {
+    return store.enqueue(async (listeners) => {
       const before = store.state;
       const onChunk = (chunk: Chunk): void => {
         listeners.onChunk?.(chunk);
@@ -76,7 +76,7 @@ export class RunActions<Input, Output> {
     answering.add(answer.id);
     store.change({});
 
-    return store.takeTurn(async (listeners) => {
+    return store.enqueue(async (listeners) => {
       const { status, interrupts } = store.state;
       try {
         const ofRun = interrupts.filter(({ callId }) => !callId);
@@ -97,7 +97,7 @@ export class RunActions<Input, Output> {
 
   retry(): Outcome<Output> {
     const { store } = this;
-    return store.takeTurn(async (listeners) => {
+    return store.enqueue(async (listeners) => {
       const { status } = store.state;
       const run = store.run();
       store.change({ status: 'running' });
@@ -110,7 +110,7 @@ export class RunActions<Input, Output> {
     });
   }
 
-  /** Does not wait its turn, since the action ahead of it lasts as long as the run. */
+  /** Skips the queue, since the action ahead of it lasts as long as the run. */
   async cancel(callId?: string): Promise<void> {
     const { store } = this;
     const { threadId, runId } = store.state;
@@ -118,7 +118,7 @@ export class RunActions<Input, Output> {
     if (!threadId) return;
     try {
       await this.client.cancel(callId ? { threadId, callId } : { threadId, runId });
-      await store.takeTurn(() => store.showResult());
+      await store.enqueue(() => store.showResult());
     } catch (error) {
       store.change({ error: toRequestError(error) });
     }

@@ -1,7 +1,5 @@
 import type { Interrupt } from '../../functions/kit/protocol/index.js';
-
-/** A little more than the longest usual gap between the two clicks of a double click. */
-export const HOLD_MS = 600;
+import { DOUBLE_CLICK_MS } from '../wait.js';
 
 /**
  * Keeps a screen's interrupts still just after an answer. Otherwise the next one would take the answered
@@ -35,7 +33,7 @@ export class SteadyInterrupts {
       this.timer = undefined;
       this.onRelease();
       for (const resolve of this.waiting.splice(0)) resolve();
-    }, HOLD_MS);
+    }, DOUBLE_CLICK_MS);
   }
 
   /** Resolves once what shows is what is open. */

@@ -23,7 +23,7 @@ export class ThreadListView extends View<ThreadListState> {
   private channel?: ChangeChannel;
   private lastRead: Promise<void> = Promise.resolve();
   private isStale = false;
-  /** The newest live documents, of every flow. Set only while they are being heard. */
+  /** The newest live documents, of every flow. Set only while the listener works. */
   private live?: Map<string, LiveThread>;
 
   constructor(
@@ -33,11 +33,11 @@ export class ThreadListView extends View<ThreadListState> {
     super({ threads: [], loading: true });
   }
 
-  /** Reads take turns, and all the calls that come during one share the next. */
+  /** Reads run one at a time, and all the calls that come during one share the next. */
   refresh(): Promise<void> {
     this.isStale = true;
     this.lastRead = this.lastRead.then(async () => {
-      if (this.isStale) await this.reporting(this.read());
+      if (this.isStale) await this.showingErrors(this.read());
     });
     return this.lastRead;
   }
@@ -48,11 +48,11 @@ export class ThreadListView extends View<ThreadListState> {
   }
 
   rename(threadId: string, title: string): Promise<void> {
-    return this.changing(threadId, this.client.rename({ threadId }, title));
+    return this.refreshAfter(threadId, this.client.rename({ threadId }, title));
   }
 
   delete(threadId: string): Promise<void> {
-    return this.changing(threadId, this.client.delete({ threadId }));
+    return this.refreshAfter(threadId, this.client.delete({ threadId }));
   }
 
   protected start(): (() => void)[] {
@@ -67,12 +67,12 @@ export class ThreadListView extends View<ThreadListState> {
     return [
       this.channel.leave,
       onReturn(() => refreshOnFocus && refreshUnlessLive()),
-      ...(live ? [this.client.watchAll((threads) => this.heard(threads), { onError })] : []),
+      ...(live ? [this.client.watchAll((threads) => this.showLive(threads), { onError })] : []),
     ];
   }
 
   /** A listed thread is updated in place. One that has come or gone needs a `list`, which knows this flow's from others. */
-  private heard(threads: LiveThread[]): void {
+  private showLive(threads: LiveThread[]): void {
     const before = this.live;
     const now = new Map(threads.map((thread) => [thread.threadId, thread]));
     this.live = now;
@@ -91,8 +91,8 @@ export class ThreadListView extends View<ThreadListState> {
     return updated.sort((a, b) => Date.parse(b.updatedAt) - Date.parse(a.updatedAt));
   }
 
-  private changing(threadId: string, request: Promise<unknown>): Promise<void> {
-    return this.reporting(
+  private refreshAfter(threadId: string, request: Promise<unknown>): Promise<void> {
+    return this.showingErrors(
       request.then(() => {
         this.channel?.announce(threadId);
         return this.refresh();
@@ -111,7 +111,7 @@ export class ThreadListView extends View<ThreadListState> {
     this.show({ threads: this.withLive(threads), cursor, loading: false });
   }
 
-  private reporting(work: Promise<void>): Promise<void> {
+  private showingErrors(work: Promise<void>): Promise<void> {
     return work.catch((error) => this.show({ ...this.state, loading: false, error: toRequestError(error) }));
   }
 }

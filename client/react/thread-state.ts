@@ -10,7 +10,7 @@ import type {
   Wait,
 } from '../../functions/kit/protocol/index.js';
 import type { RequestError } from '../request-error.js';
-import { joined } from './messages.js';
+import { withNewest } from './messages.js';
 
 export type CallProgress = Extract<Chunk, { type: 'tool' }>;
 
@@ -38,11 +38,11 @@ export interface ThreadState<Output = unknown> {
   waits: Wait[];
   /** The calls that go on by themselves, whatever the run's status. Their interrupts have a `callId`. */
   detached: OpenCall[];
-  /** What the flow returned, once that run is done. */
+  /** What the flow returned, once the latest run is done. */
   output?: Output;
   /** Why the run failed, or why the last action did. */
   error?: RunError | RequestError;
-  /** The tokens that that run has used. */
+  /** The tokens that the latest run has used. */
   usage?: Reply['usage'];
   /** With the option `runs`: the latest runs, oldest first, each with its input and output. */
   runs?: GetReply<Output>['runs'];
@@ -119,7 +119,7 @@ export function changesOfThread<Output>(
   const data = thread.runId === state.runId ? state.data : [];
   return {
     ...changesOfReply(thread),
-    ...joined(state, thread),
+    ...withNewest(state, thread),
     runs: thread.runs,
     text: '',
     calls: [],

@@ -34,7 +34,7 @@ export class ThreadStore<Input, Output> {
   readonly answering = new Set<string>();
   readonly steady = new SteadyInterrupts(() => this.change({}));
   private readonly closed = new AbortController();
-  private lastTurn: Promise<unknown> = Promise.resolve();
+  private queue: Promise<unknown> = Promise.resolve();
   /** The thread may have changed elsewhere since the last read began. */
   private isStale = false;
   /** A `sync` has asked to take the run further. Unlike `isStale`, a read does not satisfy this. */
@@ -55,7 +55,7 @@ export class ThreadStore<Input, Output> {
 
   /** Reads the thread, then follows a working run and runs the client tools that wait. */
   refresh(): Outcome<Output> {
-    return this.takeTurn(async () => {
+    return this.enqueue(async () => {
       if (!this.state.threadId) return undefined;
       return this.advance(await this.read());
     });
@@ -75,7 +75,7 @@ export class ThreadStore<Input, Output> {
       const thread = await this.read({ keepError: true });
       if (mustAdvance) await this.advance(thread, { keepError: true });
     };
-    this.lastTurn = this.lastTurn.then(catchUp).catch((thrown: unknown) => {
+    this.queue = this.queue.then(catchUp).catch((thrown: unknown) => {
       const error = toRequestError(thrown);
       if (error.reason === 'thread-not-found') this.change({ error, interrupts: [] });
     });
@@ -93,9 +93,9 @@ export class ThreadStore<Input, Output> {
     }
   }
 
-  /** Actions take turns, so that an older reply never overwrites a newer one. A failure sets `error`. */
-  takeTurn(action: (listeners: Listeners) => Outcome<Output>): Outcome<Output> {
-    const turn = this.lastTurn
+  /** Actions run one at a time, so that an older reply never overwrites a newer one. A failure sets `error`. */
+  enqueue(action: (listeners: Listeners) => Outcome<Output>): Outcome<Output> {
+    const result = this.queue
       .then(() => {
         this.change({ error: undefined });
         return action(this.listeners(this.host.unmounted));
@@ -105,8 +105,8 @@ export class ThreadStore<Input, Output> {
         this.change({ error: toRequestError(error), status: status === 'loading' ? 'idle' : status });
         return undefined;
       });
-    this.lastTurn = turn;
-    return turn.finally(() => this.steady.caughtUp());
+    this.queue = result;
+    return result.finally(() => this.steady.caughtUp());
   }
 
   /** Shows the thread as an action has left it. If that cannot be read, the reply is still not lost. */
@@ -123,6 +123,7 @@ export class ThreadStore<Input, Output> {
     return reply;
   }
 
+  /** The run that is shown. Throws in a thread that has not started. */
   run(): RunRef {
     const { threadId, runId } = this.state;
     if (!threadId)

@@ -7,7 +7,7 @@ import { assistantParts, contentOf, metadataOf, openingOf, type UIPart } from '.
 
 const THREAD_ID = /^[0-9a-f]{32}$/;
 
-/** The thread behind one chat id. The chat's first request takes its id from the chat's, which finds it again. */
+/** The thread behind one chat id. The first request's id is made from the chat's id, so `list` finds the thread again. */
 export class ChatThread<Input> {
   threadId?: string;
   /** The run that the app stopped listening to. The next input cancels it. */
@@ -18,7 +18,7 @@ export class ChatThread<Input> {
   /** For each of the user's messages, its run. Undefined for one that was sent and has had no reply. */
   private readonly runIds = new Map<string, string | undefined>();
   private firstMessageId?: string;
-  /** The latest opening of a run. Reading on from it spares a picture a second download. */
+  /** The user's message that began the latest run. Reads start after it, so its picture is downloaded once. */
   private opening?: ThreadMessage;
   private readonly firstRequestId: string;
 

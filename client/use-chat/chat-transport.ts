@@ -1,8 +1,7 @@
 import type { ChatTransport, UIMessage } from 'ai';
 import type { FlowClient, RunRef } from '../flow-client.js';
-import { HOLD_MS } from '../react/steady-interrupts.js';
 import { RequestError, toRequestError } from '../request-error.js';
-import { sleep } from '../wait.js';
+import { DOUBLE_CLICK_MS, sleep } from '../wait.js';
 import { ChatThread } from './chat-thread.js';
 import type { MessageWriter } from './message-writer.js';
 import { finish, forwardTo, respond } from './respond.js';
@@ -96,7 +95,7 @@ export function chatTransport<Input, Message extends UIMessage = UIMessage>(
     const stored = await chat.read(await client.resume(before, { answers, signal, onChunk }));
     // The second half of a double click must not land on the next question.
     if (stored.parts.filter(isToolPart).some(isAsking))
-      await sleep(answeredAt + HOLD_MS - Date.now(), signal);
+      await sleep(answeredAt + DOUBLE_CLICK_MS - Date.now(), signal);
     finish(writer, earlier ? { reply: { ...stored.reply, error: undefined }, parts: earlier } : stored);
   }
 
