@@ -10,8 +10,7 @@ import { createPrompts } from './prompts/index.js';
 import type { MaybeSchema } from './schema/schema.js';
 import { type RunFunction, type RunOptions, type RunStep, runStep } from './steps/run-step.js';
 import { type Context, currentScope } from './steps/scope.js';
-import type { SleepOptions, WaitForOptions } from './steps/waits.js';
-import { sleepStep, waitForStep } from './steps/waits.js';
+import { type SleepOptions, sleepStep, type WaitForOptions, waitForStep } from './steps/waits.js';
 import {
   asDynamic,
   createTool,
@@ -32,10 +31,10 @@ export interface RekindleOptions extends Pick<GenerateOptions, Extract<keyof Gen
   promptDir?: string;
 }
 
-/** What `rekindle()` gives, by custom called `ai`. */
+/** What `rekindle()` gives, conventionally named `ai`. */
 export interface Rekindle extends ReturnType<typeof createPrompts> {
   /**
-   * Registered: usable by name in `tools` and in prompt files.
+   * Makes a tool and registers it, so that `tools` and prompt files can also give it by name.
    *
    * @example
    * const refund = ai.defineTool(
@@ -45,7 +44,8 @@ export interface Rekindle extends ReturnType<typeof createPrompts> {
    */
   defineTool: ToolFactory;
   /**
-   * Not registered, and cheap to make per request. Without a function, every call interrupts.
+   * Makes a tool that is not registered, and is cheap to make per request. Without a function, every call
+   * interrupts.
    *
    * @example
    * const readCart = ai.dynamicTool({ name: 'readCart', description: 'Lists the cart.' }, () => cart.items);

@@ -91,7 +91,7 @@ export interface FlowDefinition {
 export function createFlow(instance: Instance, config: FlowConfig, fn: FlowFunction): Flow {
   const { name } = config;
   if (typeof name !== 'string' || name === '') throw invalidArgument('invalid-flow', 'A flow needs a name.');
-  const definition = defineBehaviour(instance, config, fn);
+  const definition = createDefinition(instance, config, fn);
 
   const call = (input?: unknown, options: FlowCallOptions = {}): Promise<unknown> =>
     asStep(currentScope().steps, () =>
@@ -122,7 +122,7 @@ function listenerOf({ onChunk = () => {} }: FlowCallOptions = {}): (chunk: unkno
   return guarded(onChunk, (error) => logException("A flow's onChunk threw.", error));
 }
 
-function defineBehaviour(instance: Instance, config: FlowConfig, fn: FlowFunction): FlowDefinition {
+function createDefinition(instance: Instance, config: FlowConfig, fn: FlowFunction): FlowDefinition {
   const { name } = config;
   const inputSchema = toSchema(config.inputSchema, undefined, `The input schema of "${name}"`);
   const outputSchema = toSchema(config.outputSchema, undefined, `The output schema of "${name}"`);

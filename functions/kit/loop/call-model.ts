@@ -13,7 +13,7 @@ import type { TurnStream } from './turn-stream.js';
 const FIRST_BACKOFF_MS = 400;
 const LONGEST_WAIT_MS = 60_000;
 const LONGEST_WAIT_BEFORE_FALLBACK_MS = 2000;
-/** Of a last try's time. The rest is for the error to reach the flow before the worker must stop. */
+/** The share of a last try's time that models may use. The rest is for the error to reach the flow before the worker must stop. */
 const SHARE_FOR_MODELS = 0.95;
 
 export interface ModelCall {
@@ -40,7 +40,8 @@ export async function callModel(call: ModelCall): Promise<ModelResponse & { mode
       try {
         return await ask(call, model, request, signal);
       } catch (error) {
-        if (!next || signal.aborted || !mayHelp(next, model, error) || !call.stream.takeBack()) throw error;
+        if (!next || signal.aborted || !fallbackMayHelp(next, model, error) || !call.stream.takeBack())
+          throw error;
         log('WARNING', 'A model failed; trying the next.', {
           model: model.name,
           reason: error instanceof RekindleError ? error.reason : undefined,
@@ -58,7 +59,7 @@ export async function callModel(call: ModelCall): Promise<ModelResponse & { mode
   }
 }
 
-function mayHelp(next: ResolvedModel, failed: ResolvedModel, error: unknown): boolean {
+function fallbackMayHelp(next: ResolvedModel, failed: ResolvedModel, error: unknown): boolean {
   if (!(error instanceof RekindleError)) return true;
   const isElsewhere = providerOf(next.name) !== providerOf(failed.name);
   if (error.reason === 'unsupported-region') return isElsewhere;

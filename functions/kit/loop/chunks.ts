@@ -41,9 +41,9 @@ export function chunkListeners(
   toStream: Listener,
 ): Pick<Loop, 'onChunk' | 'toStream'> {
   const firstNew = messages.length;
-  const feeding = (listener: Listener): Loop['onChunk'] =>
+  const asChunks = (listener: Listener): Loop['onChunk'] =>
     listener &&
     ((role, content) =>
       listener({ role, index: messages.length - firstNew, content, text: textOf(content) }));
-  return { onChunk: feeding(onChunk), toStream: feeding(toStream) };
+  return { onChunk: asChunks(onChunk), toStream: asChunks(toStream) };
 }

@@ -1,10 +1,11 @@
 import type { JsonObject } from '../common/json.js';
 import { lighten } from '../messages/lighten.js';
-import type { Message, Part } from '../messages/message.js';
+import type { Message } from '../messages/message.js';
 import { DEFAULT_HISTORY_TOKENS } from '../messages/tokens.js';
 import type { Usage } from '../messages/usage.js';
 import type { ToolDeclaration } from '../models/model.js';
 import type { ModelSlot } from '../steps/step-runner.js';
+import { withEditsExplained } from './edited-calls.js';
 import { advanceWindow, toExchanges, type Window } from './history-window.js';
 import type { Loop } from './loop.js';
 import { markedWindow, toMark, withoutWindow } from './window-mark.js';
@@ -43,10 +44,15 @@ export async function fitHistory(loop: Loop, slot: ModelSlot): Promise<FittedHis
 
   const [was, now] = [before, window].map((each) => toMark(each, exchanges.length - 1, maxTokens));
   const mark = JSON.stringify(was) === JSON.stringify(now) ? undefined : now;
-  return { messages: toMessages(exchanges, { ...window, start: sentFrom }, maxTokens), tools, mark, usage };
+  return {
+    messages: messagesInWindow(exchanges, { ...window, start: sentFrom }, maxTokens),
+    tools,
+    mark,
+    usage,
+  };
 }
 
-function toMessages(
+function messagesInWindow(
   exchanges: Message[][],
   { start, wholeFrom, summary }: Window,
   maxTokens: number,
@@ -68,22 +74,4 @@ function toMessages(
     0,
     { role: 'user', content: [{ text }] },
   );
-}
-
-/** The model's request must go back as it came, so its result says what really ran. */
-function withEditsExplained(message: Message): Message {
-  const isEdited = (part: Part): boolean => part.metadata?.editedInput !== undefined;
-  if (message.role !== 'tool' || !message.content.some(isEdited)) return message;
-  const content = message.content.map((part): Part => {
-    if (!part.toolResponse || !isEdited(part)) return part;
-    const note = 'A person changed the arguments before this call ran.';
-    const { output: result } = part.toolResponse;
-    const output = part.metadata?.isError
-      ? {
-          error: `${(result as { error: string }).error} ${note} They were: ${JSON.stringify(part.metadata.editedInput)}`,
-        }
-      : { note, arguments: part.metadata?.editedInput, result };
-    return { ...part, toolResponse: { ...part.toolResponse, output } };
-  });
-  return { ...message, content };
 }

@@ -64,6 +64,7 @@ export function weigh(exchange: Message[], maxTokens: number): Weight {
   return weight;
 }
 
+/** What a lightened message counts for at least, so that the memory which its original takes has a bound. */
 function costOfHolding(message: Message, maxTokens: number): number {
   const media = mediaIn(message.content).reduce((sum, url) => sum + url.length, 0);
   const share = (media + estimateTokens(message) * CHARACTERS_PER_TOKEN) / MOST_STORED_CHARACTERS;
@@ -85,6 +86,7 @@ export function advanceWindow(
   const at = (index: number): Weight => weights[index] as Weight;
   const limit = maxTokens - Math.min(textTokens(summary), maxTokens * LARGEST_SHARE_OF_SUMMARY);
   const afterCut = limit * SHARE_AFTER_CUT;
+  // The tokens of the exchanges from `start` up to the current one, as they would be sent.
   let earlier = weights.slice(start, wholeFrom).reduce((sum, { light }) => sum + light, 0);
 
   function makeRoomFor(current: number): void {

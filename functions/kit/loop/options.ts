@@ -13,6 +13,7 @@ import type { Context } from '../steps/scope.js';
 import type { Tool } from '../tools/tool.js';
 import type { ToolMiddleware } from '../tools/tool-action.js';
 
+/** What a message says: a text, a part, or a list of parts. */
 export type Content = string | Part | Part[];
 /** A message, whose content may also be a string or a single part. */
 export type MessageInput = Message | { role: Role; content: Content; metadata?: Metadata };
@@ -97,6 +98,7 @@ export interface GenerateOptions<O extends TypedSchema | undefined = TypedSchema
   stepName?: string;
 }
 
+/** A prompt alone, as text or parts, or all the options. */
 export type GenerateInput<O extends TypedSchema | undefined = TypedSchema | undefined> =
   string | Part[] | GenerateOptions<O>;
 
@@ -116,6 +118,10 @@ export function mergeOptions(...layers: (GenerateOptions | undefined)[]): Genera
     if (use) merged.use = [...(merged.use ?? []), ...use];
   }
   return merged;
+}
+
+export function modelMiddlewareOf({ use = [] }: GenerateOptions): ModelMiddleware[] {
+  return use.flatMap((layer) => (typeof layer === 'function' ? layer : (layer.model ?? [])));
 }
 
 export function toolMiddlewareOf({ use = [] }: GenerateOptions): ToolMiddleware[] {

@@ -44,14 +44,15 @@ export async function resumeCalls(loop: Loop, resume: Resume): Promise<boolean> 
     ),
   );
 
-  const moves = await Promise.all(
+  const settlers = await Promise.all(
     requests.map((request) => checkAnswer(loop, request, answers[open.indexOf(request)])),
   );
-  const finished = closeRound(loop, await Promise.all(moves.map((move) => move())));
+  const finished = closeRound(loop, await Promise.all(settlers.map((settler) => settler())));
   if (finished) loop.group.note(loop.messages.slice(-1));
   return finished;
 }
 
+/** Throws for an answer that does not fit its request. Otherwise gives what settles the call, for when all have passed. */
 async function checkAnswer(
   loop: Loop,
   request: ToolRequestPart,
@@ -145,7 +146,7 @@ function closeRound({ messages, onChunk, toStream, scope }: Loop, settled: Settl
   const message = messages.at(-1) as Message;
   if (parts.every((settledPart) => settledPart.toolResponse)) {
     messages[messages.length - 1] = withoutMarks(message);
-    // No replay calls it again, so a step that it takes must stay out of the journal.
+    // A replay does not call `onChunk`, so any step that the listener takes must stay out of the journal.
     if (onChunk && !settled.every(({ replayed }) => replayed))
       runInScope({ ...scope, steps: memoryRunner }, () => onChunk('tool', parts));
     toStream?.('tool', parts);

@@ -11,11 +11,12 @@ import type { Loop } from './loop.js';
 import type { GenerateOptions } from './options.js';
 import type { GenerateResponse } from './response.js';
 
-/** What the model is asked to keep to. A summary of several times that is clipped. */
+/** The length that a summary is asked to keep to: a share of the history's limit, within these bounds. */
 const WORDS = { share: 1 / 20, least: 100, most: 1500 };
+/** A summary that overshoots this far is clipped. */
 const MOST_TOKENS_A_WORD = 8;
 const LEAST_BATCH_TOKENS = 4000;
-/** It may take half of the worker's time, within these bounds. A worker with less hands the step to the next. */
+/** A summary may take half of the worker's time, within these bounds. A worker with less hands the step to the next. */
 const TIME_MS = { least: 20_000, most: 120_000 };
 
 export interface Summary {
@@ -50,8 +51,8 @@ export async function summarize(
 }
 
 /**
- * A step inside the model call that needs it: it is made once however often that call is, streams to no
- * client, and moves no other step, so `summarize` can be turned on under a paused run.
+ * The summary is a step nested in the model call that needs it. So it is recorded once however often that call
+ * is retried, streams to no client, and shifts no other step: `summarize` can be turned on under a paused run.
  */
 async function ask(loop: Loop, slot: ModelSlot, request: GenerateOptions): Promise<GenerateResponse> {
   const { model, fallbackModel, config, maxRetries, use } = loop.options;

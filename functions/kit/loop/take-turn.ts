@@ -4,12 +4,13 @@ import { toJson } from '../common/to-json.js';
 import type { Turn } from '../durable/format/results.js';
 import { type Message, type Part, toolRequestsOf } from '../messages/message.js';
 import { addUsage, NO_USAGE } from '../messages/usage.js';
-import type { ModelRequest, ResolvedModel, ToolChoice } from '../models/model.js';
+import type { ModelRequest, ResolvedModel } from '../models/model.js';
 import { currentScope, runInScope } from '../steps/scope.js';
 import type { ModelSlot, TextListener } from '../steps/step-runner.js';
 import { callModel } from './call-model.js';
 import { type FittedHistory, fitHistory } from './fit-history.js';
 import type { Loop } from './loop.js';
+import { modelMiddlewareOf } from './options.js';
 import { TurnStream } from './turn-stream.js';
 import { withWindow } from './window-mark.js';
 
@@ -53,9 +54,7 @@ async function askModel(loop: Loop, rules: TurnRules, slot: ModelSlot): Promise<
   const response = await callModel({
     models,
     request: buildRequest(loop, rules, history),
-    middleware: (options.use ?? []).flatMap((layer) =>
-      typeof layer === 'function' ? layer : (layer.model ?? []),
-    ),
+    middleware: modelMiddlewareOf(options),
     maxRetries: options.maxRetries ?? DEFAULT_MAX_RETRIES,
     abortSignal: loop.scope.abortSignal,
     stream,
@@ -74,7 +73,7 @@ async function askModel(loop: Loop, rules: TurnRules, slot: ModelSlot): Promise<
       `The model declined to answer${finishMessage ? `: ${finishMessage}` : '.'}`,
     );
   }
-  const answer = tidy(loop, response.message, rules.toolsOff !== undefined);
+  const answer = toStorable(loop, response.message, rules.toolsOff !== undefined);
   const message = answer && history.mark ? withWindow(answer, history.mark) : answer;
   stream.finish(message?.content ?? []);
   const usage = addUsage(history.usage ?? NO_USAGE, response.usage);
@@ -96,12 +95,9 @@ function buildRequest(
   { messages, tools }: FittedHistory,
 ): ModelRequest {
   // `required` on every turn could never end in an answer.
-  const satisfied = options.toolChoice === 'required' && messages.at(-1)?.role === 'tool';
-  const toolChoice: ToolChoice | undefined = rules.toolsOff
-    ? 'none'
-    : satisfied
-      ? 'auto'
-      : options.toolChoice;
+  const hasCalled = options.toolChoice === 'required' && messages.at(-1)?.role === 'tool';
+  const wanted = hasCalled ? 'auto' : options.toolChoice;
+  const toolChoice = rules.toolsOff ? 'none' : wanted;
   return {
     messages,
     tools,
@@ -113,7 +109,7 @@ function buildRequest(
 }
 
 /** Makes the message fit to store: plain JSON, a unique ref on each call, and never empty. */
-function tidy(
+function toStorable(
   { group, messages }: Loop,
   message: Message | undefined,
   dropCalls: boolean,

@@ -61,6 +61,7 @@ export interface ModelCallOptions {
   reportUsage?(usage: Partial<Usage>): void;
 }
 
+/** What a model can do. Only `tools` has an effect. */
 export interface ModelSupports {
   tools?: boolean;
   toolChoice?: boolean;

@@ -14,7 +14,8 @@ export type { Prompt, PromptConfig } from './prompt.js';
 /** The part of an instance that makes prompts. */
 export interface Prompts {
   /**
-   * `template` is Handlebars, and may use `{{role}}`, `{{history}}`, `{{media}}` and partials.
+   * Makes a prompt that is called like a function. `template` is Handlebars, and may use
+   * `{{role}}`, `{{history}}`, `{{media}}` and partials.
    *
    * @example
    * const greet = ai.definePrompt({ name: 'greet' }, 'Greet {{name}} warmly.');

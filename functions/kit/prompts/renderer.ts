@@ -18,7 +18,7 @@ export class Renderer {
   private readonly templates: Templates;
   private readonly files = new Map<string, Definition>();
 
-  constructor(private readonly host: Pick<PromptHost, 'promptDir'> & { context?: Context }) {
+  constructor(private readonly host: Pick<PromptHost, 'promptDir' | 'context'>) {
     this.folder = new Folder(host.promptDir ?? 'prompts');
     this.templates = new Templates(this.folder);
   }
@@ -60,7 +60,7 @@ export class Renderer {
   async checkFile(name: string): Promise<void> {
     const { label, system, messages } = await this.load(name);
     for (const source of [system, messages]) {
-      if (typeof source === 'string') await blaming(label, () => this.templates.load(source));
+      if (typeof source === 'string') await asPromptError(label, () => this.templates.load(source));
     }
   }
 
@@ -70,7 +70,7 @@ export class Renderer {
     const label = `prompt file ${name}.prompt`;
     const source = await this.folder.readPrompt(name);
     const { parsePromptFile } = await import('./prompt-file.js');
-    const { config, template } = await blaming(label, () => parsePromptFile(name, source));
+    const { config, template } = await asPromptError(label, () => parsePromptFile(name, source));
     const definition = toDefinition(config, template, label);
     this.files.set(name, definition);
     return definition;
@@ -84,7 +84,7 @@ export class Renderer {
   ): Promise<Part[]> {
     if (typeof content === 'function') return toParts(await content(variables, { context }));
     if (typeof content !== 'string') return toParts(content ?? []);
-    return blaming(label, async () =>
+    return asPromptError(label, async () =>
       assembleParts((await this.templates.load(content))(variables, context)),
     );
   }
@@ -98,7 +98,7 @@ export class Renderer {
     if (typeof messages === 'function') return toMessages(await messages(variables, { context, history }));
     if (typeof messages !== 'string') return [...toMessages(messages), ...history];
     return assembleMessages(
-      await blaming(label, async () => (await this.templates.load(messages))(variables, context)),
+      await asPromptError(label, async () => (await this.templates.load(messages))(variables, context)),
       history,
     );
   }
@@ -120,7 +120,8 @@ function withoutStaleSystem(messages: Message[], history: Message[]): Message[] 
   return fresh.some(({ role }) => role === 'system') ? fresh : messages;
 }
 
-async function blaming<T>(label: string, work: () => Promise<T>): Promise<T> {
+/** Reports a parser's or a template's own error as `invalid-prompt`, naming the prompt. */
+async function asPromptError<T>(label: string, work: () => Promise<T>): Promise<T> {
   try {
     return await work();
   } catch (error) {

@@ -64,7 +64,7 @@ export interface CallState {
   editedInput?: Json;
   resumed?: Json;
   parsed?: ParsedArguments;
-  /** Its last interrupt's. */
+  /** From its last interrupt: the call's output if its tool no longer exists. */
   outputIfGone?: Json;
 }
 

@@ -90,7 +90,7 @@ export function fingerprintOf(call: Call, action: Action): string {
   return digest(action.fingerprint(), call.input);
 }
 
-/** "It was not run" would be untrue of a call that was. */
+/** Ends a call that cannot run now. If it was started earlier it may have taken effect, and the model is told so. */
 function refuse(state: CallState, outcome: Outcome): Plan {
   return end(state.started ? unconfirmed('it was started, and the tool has since changed or gone') : outcome);
 }

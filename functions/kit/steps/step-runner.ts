@@ -13,7 +13,7 @@ export interface TextListener {
   reset(): void;
 }
 
-/** What the runner lends to a model call that really happens. */
+/** What the runner gives to a model call that is made, and not replayed. */
 export interface ModelSlot {
   readonly abortSignal?: AbortSignal;
   /** Set when no later worker would make the call again, so it must end within `timeLeft`. */

@@ -29,7 +29,8 @@ export interface Declarations {
 
 /** Makes a function that fits tools to one service. A tool that would fail the request is set aside. */
 export function toolDeclarer(dialect: Dialect): (request: ModelRequest) => Declarations {
-  // An entry that held its own key would survive the collection of young objects, and so would the schema.
+  // 'unchanged' stands for a schema that is sent as it is. V8's minor collection keeps a WeakMap entry whose value
+  // refers to its key, so storing the schema itself would keep each request's schemas until a major one.
   const translated = new WeakMap<JsonSchema, Parameters | 'unchanged' | null>();
 
   function parametersOf({ name, inputSchema }: ToolDeclaration): Parameters | null {
