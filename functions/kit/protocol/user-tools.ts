@@ -1,5 +1,6 @@
-/** The wire protocol of `onCallUserTools`. Types only, with no imports, so that clients can share it. */
+// The wire protocol of `onCallUserTools`. Types only, with no imports, so that clients can share it.
 
+/** What a document describes: one tool (`http`, `client`, `catalog`), or a set of them (`openapi`, `mcp`). */
 export type ToolKind = 'http' | 'client' | 'catalog' | 'openapi' | 'mcp';
 
 /** A JSON Schema, as a map or as JSON text. */
@@ -32,17 +33,24 @@ export interface ConnectionAuth {
 export type DocumentAuth = ToolAuth | ConnectionAuth;
 
 interface CommonFields {
+  /** For the model. A set's goes before each tool's own. */
   description?: string;
+  /** Whether a person approves each call. Default: true for MCP tools, and for HTTP methods other than GET and HEAD. */
   approval?: boolean;
+  /** `false` keeps the document and offers no tool. */
   enabled?: boolean;
 }
 
 interface RemoteFields extends CommonFields {
+  /** One way to send a secret or a connection's token, or a list of them. */
   auth?: DocumentAuth | DocumentAuth[];
+  /** Whether a call whose outcome is unknown may be sent again without asking. Default: true for GET and HEAD. */
   idempotent?: boolean;
+  /** At most `limits.timeoutSeconds`, which is the default. */
   timeoutSeconds?: number;
 }
 
+/** A tool that makes one HTTP request. */
 export interface HttpToolDocument extends RemoteFields {
   kind: 'http';
   inputSchema?: DocumentSchema;
@@ -60,6 +68,7 @@ export interface HttpToolDocument extends RemoteFields {
   response?: { pick?: string | string[] };
 }
 
+/** A tool that runs on the user's device. Each call is an `input` interrupt. */
 export interface ClientToolDocument extends CommonFields {
   kind: 'client';
   inputSchema?: DocumentSchema;
@@ -67,6 +76,7 @@ export interface ClientToolDocument extends CommonFields {
   idempotent?: boolean;
 }
 
+/** One of the app's catalog tools, with this user's settings. */
 export interface CatalogToolDocument extends CommonFields {
   kind: 'catalog';
   uses: string;
@@ -77,12 +87,15 @@ export interface CatalogToolDocument extends CommonFields {
 export interface OpenApiToolDocument extends RemoteFields {
   kind: 'openapi';
   baseUrl: string;
+  /** The names of the tools to offer. Default: all. */
   only?: string[];
 }
 
+/** The tools of a streamable HTTP server, as they were when the document was put. */
 export interface McpToolDocument extends RemoteFields {
   kind: 'mcp';
   url: string;
+  /** The names of the tools to offer. Default: all. */
   only?: string[];
 }
 
@@ -90,6 +103,7 @@ export interface McpToolDocument extends RemoteFields {
 export type ToolDocument =
   HttpToolDocument | ClientToolDocument | CatalogToolDocument | OpenApiToolDocument | McpToolDocument;
 
+/** A refresh token, and the client that it was issued to. */
 export interface OAuthGrant {
   tokenUrl: string;
   clientId: string;
@@ -104,6 +118,7 @@ export interface SaveOptions {
   overwrite?: boolean;
 }
 
+/** What `putSecret` stores. */
 export interface SecretInput extends SaveOptions {
   /** A key, token or password; or a grant, whose access tokens are fetched as needed. */
   value: string | OAuthGrant;
@@ -111,6 +126,7 @@ export interface SecretInput extends SaveOptions {
   origin?: string;
 }
 
+/** What `importOpenApi` reads. */
 export interface OpenApiImport extends SaveOptions {
   /** JSON or YAML text. */
   document: string;
@@ -124,6 +140,7 @@ export interface OpenApiImport extends SaveOptions {
   again?: boolean;
 }
 
+/** What `previewOpenApi` reads. */
 export interface OpenApiPreview {
   /** JSON or YAML text. */
   document: string;
@@ -131,6 +148,7 @@ export interface OpenApiPreview {
   name?: string;
 }
 
+/** The `data` of a call to a function that `onCallUserTools` made. */
 export type UserToolsRequest =
   | ({ op: 'put'; name: string; tool: ToolDocument } & SaveOptions)
   | { op: 'rename'; name: string; to: string }
@@ -144,11 +162,13 @@ export type UserToolsRequest =
   | { op: 'disconnect'; name: string }
   | ({ op: 'importOpenApi'; name: string } & OpenApiImport);
 
+/** A tool of a set that cannot be used, and why. */
 export interface SkippedTool {
   name: string;
   reason: string;
 }
 
+/** A stored secret, and the one origin that may receive it. */
 export interface SecretListing {
   name: string;
   origin: string;
@@ -164,6 +184,7 @@ export interface ToolWarning {
   message: string;
 }
 
+/** The reply to `put` and `rename`. */
 export interface PutReply {
   name: string;
   /** The names that the model knows this document's tools by. */
@@ -191,11 +212,13 @@ export interface PreviewReply {
   operations: OperationListing[];
 }
 
+/** The reply to `importOpenApi`. */
 export interface ImportReply extends PutReply {
   /** The secrets that the operations send, once they are stored with `putSecret`. */
   secrets: (SecretListing & { type: ToolAuth['type'] })[];
 }
 
+/** One of the user's documents, as `list` shows it. */
 export interface DocumentListing extends PutReply {
   kind?: ToolKind;
   enabled: boolean;
@@ -239,6 +262,7 @@ export interface ToolListReply {
   kinds: ToolKind[];
 }
 
+/** Each operation's reply. */
 export interface UserToolsReplies {
   put: PutReply;
   rename: PutReply;
