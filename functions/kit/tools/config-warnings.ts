@@ -1,7 +1,7 @@
 import { log } from '../common/log.js';
 import type { ToolConfig, ToolDefinition } from './tool.js';
 
-const MOST_REMEMBERED = 1000;
+const MAX_REMEMBERED = 1000;
 const logged = new Set<string>();
 
 /** Settings that look as if a person must agree first, and yet let the tool run at once. */
@@ -24,7 +24,7 @@ export function configWarnings({ config, run }: Pick<ToolDefinition, 'config' | 
 /** Logs each warning once, as a tool may be made anew for every request. */
 export function logConfigWarnings(tool: Pick<ToolDefinition, 'config' | 'run'>): void {
   for (const warning of configWarnings(tool)) {
-    if (logged.has(warning) || logged.size >= MOST_REMEMBERED) continue;
+    if (logged.has(warning) || logged.size >= MAX_REMEMBERED) continue;
     logged.add(warning);
     log('WARNING', warning);
   }

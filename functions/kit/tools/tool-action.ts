@@ -55,7 +55,10 @@ export function toolAction(tool: ToolDefinition, site: CallSite): Action {
       // A copy, so that a tool that changes its arguments does not change the history.
       const checked = await checkInput(tool, copyAsJson(input));
       if (!checked.ok) return { problem: checked.problems };
-      return { ...readyCall(tool, site, checked.value), parsed: tool.input && keptOf(checked.value, input) };
+      return {
+        ...readyCall(tool, site, checked.value),
+        parsed: tool.input && storableCopy(checked.value, input),
+      };
     },
     async accept(output) {
       const checked = await checkOutput(tool, output);
@@ -75,8 +78,8 @@ async function checkInput({ input: schema }: ToolDefinition, input: Json): Promi
   return withoutArguments.ok ? withoutArguments : checked;
 }
 
-/** What `input` was parsed to, out of the tool's reach. Undefined if JSON cannot hold it. */
-function keptOf(parsed: unknown, input: Json): Json | undefined {
+/** The parsed arguments, in a copy that the tool cannot change. Undefined if JSON cannot hold them. */
+function storableCopy(parsed: unknown, input: Json): Json | undefined {
   if (!isPlainJson(parsed)) return undefined;
   return isDeepStrictEqual(parsed, input) ? input : copyAsJson(parsed);
 }

@@ -6,6 +6,7 @@ import type { Parsed, Tool, ToolConfig, ToolContext, Untyped } from '../tools/to
 import type { DocumentOf } from './documents/document.js';
 import type { Policy } from './options.js';
 
+/** A catalog tool's function, whose context also has the user's checked `settings`. */
 export type CatalogFunction<Input = Untyped, Settings = Untyped> = (
   input: Input,
   context: ToolContext & { settings: Settings },

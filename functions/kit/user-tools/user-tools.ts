@@ -98,8 +98,8 @@ export function createUserTools(
     return exists ? given : parseName(given);
   }
 
-  /** An MCP server's grant goes by its document's name, and ends when that no longer stands for the server. */
-  async function changing<T>(
+  /** Runs `change`, then drops the grant that is stored under `name` if the document no longer names its MCP server. */
+  async function changeDocument<T>(
     uid: string,
     name: string,
     change: (account: Account, name: string) => Promise<T>,
@@ -122,16 +122,16 @@ export function createUserTools(
       return steps.track(loading.then(({ loadTools }) => loadTools(accountOf(uid ?? context.auth?.uid))));
     },
     put: async (uid, given, tool, how) =>
-      changing(uid, parseName(given), async (account, name) =>
+      changeDocument(uid, parseName(given), async (account, name) =>
         (await save()).putDocument(account, name, tool, how),
       ),
     rename: async (uid, from, to) =>
-      changing(uid, await storedName(uid, from), async (account, name) =>
+      changeDocument(uid, await storedName(uid, from), async (account, name) =>
         (await save()).rename(account, name, parseName(to, 'to')),
       ),
     list: async (uid) => (await import('./documents/list.js')).listDocuments(accountOf(uid)),
     delete: async (uid, given) =>
-      changing(uid, await storedName(uid, given), async ({ store }, name) => {
+      changeDocument(uid, await storedName(uid, given), async ({ store }, name) => {
         await store.deleteDocument(uid, name);
         return { name };
       }),
@@ -143,7 +143,7 @@ export function createUserTools(
       return { name };
     },
     importOpenApi: async (uid, given, source) =>
-      changing(uid, parseName(given), async (account, name) =>
+      changeDocument(uid, parseName(given), async (account, name) =>
         (await import('./openapi/import.js')).importOpenApi(account, name, source),
       ),
     previewOpenApi: async (uid, source) =>

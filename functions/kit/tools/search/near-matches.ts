@@ -13,8 +13,8 @@ export class NearMatches {
 
   add(term: string): void {
     if (term.length < MIN_PREFIX_LENGTH || ++this.#count > MAX_TERMS) return;
-    file(this.#byStart, term.slice(0, 2), term);
-    file(this.#byEnd, term.slice(-2), term);
+    addTo(this.#byStart, term.slice(0, 2), term);
+    addTo(this.#byEnd, term.slice(-2), term);
   }
 
   /** Each with how much it counts, beside 1 for the term itself. */
@@ -36,10 +36,10 @@ export class NearMatches {
   }
 }
 
-function file(shelves: Map<string, string[]>, key: string, term: string): void {
-  const shelf = shelves.get(key);
-  if (shelf) shelf.push(term);
-  else shelves.set(key, [term]);
+function addTo(groups: Map<string, string[]>, key: string, term: string): void {
+  const group = groups.get(key);
+  if (group) group.push(term);
+  else groups.set(key, [term]);
 }
 
 function isOneEditApart(a: string, b: string): boolean {

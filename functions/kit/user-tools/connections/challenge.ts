@@ -21,7 +21,7 @@ export function challengeOf(error: unknown): Challenge | undefined {
  * Throws `connection-required` if signing in again could get past this refusal of `token`. A server that
  * demands a scope which it has already granted gets no such answer, or the user would be asked for ever.
  */
-export async function meetChallenge(
+export async function checkChallenge(
   account: Account,
   service: Service,
   { status, error, scope }: Challenge,

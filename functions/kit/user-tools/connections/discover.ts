@@ -16,7 +16,7 @@ import { type Authorization, checkEndpoints } from './authorization.js';
 import { type Challenge, challengeOf } from './challenge.js';
 import { readGrant } from './grant.js';
 import { withGuardedFetch } from './guarded-fetch.js';
-import { splitScopes, union } from './scopes.js';
+import { OFFLINE_ACCESS, splitScopes, union } from './scopes.js';
 import type { Service } from './service.js';
 
 const MAX_REGISTRATION_LENGTH = 32 * 1024;
@@ -46,8 +46,8 @@ export async function discover(
 
     const wanted = splitScopes(challenge.scope ?? resourceMetadata?.scopes_supported?.join(' '), service);
     const needed = union(await scopesToKeep(account, service, issuer), wanted);
-    const isRefreshable = needed.length > 0 && metadata.scopes_supported?.includes('offline_access');
-    const scopes = union(needed, isRefreshable ? ['offline_access'] : []);
+    const isRefreshable = needed.length > 0 && metadata.scopes_supported?.includes(OFFLINE_ACCESS);
+    const scopes = union(needed, isRefreshable ? [OFFLINE_ACCESS] : []);
     const information = await register(policy, metadata, scopes, fetchFn);
     const method = selectClientAuthMethod(information, metadata.token_endpoint_auth_methods_supported ?? []);
     const client = {

@@ -65,10 +65,10 @@ export function parseConnections({ providers = {}, ...options }: ConnectionsOpti
   const mcp = mcpRedirectUri ? urlAt('mcpRedirectUri', mcpRedirectUri) : undefined;
   // Some providers accept any port, subdomain or path below the address that was registered.
   if (own && mcp && `.${mcp.hostname}`.endsWith(`.${own.hostname}`) && pathOf(mcp).startsWith(pathOf(own))) {
-    throw mistake('mcpRedirectUri', "must lie outside redirectUri's path");
+    throw invalidOption('mcpRedirectUri', "must lie outside redirectUri's path");
   }
   if (clientMetadataUrl && urlAt('clientMetadataUrl', clientMetadataUrl).protocol !== 'https:') {
-    throw mistake('clientMetadataUrl', 'must be an https URL');
+    throw invalidOption('clientMetadataUrl', 'must be an https URL');
   }
   const checked = entries.map(([name, provider]) => [name, parseProvider(name, provider)] as const);
   return { ...options, providers: new Map(checked) };
@@ -76,7 +76,7 @@ export function parseConnections({ providers = {}, ...options }: ConnectionsOpti
 
 function parseProvider(name: string, provider: OAuthProvider): OAuthProvider & { origins: string[] } {
   const at = `providers.${name}`;
-  if (!isName(name) || name !== tidyName(name)) throw mistake(at, `has a name that ${NAME_RULE}`);
+  if (!isName(name) || name !== tidyName(name)) throw invalidOption(at, `has a name that ${NAME_RULE}`);
   urlAt(`${at}.authorizationUrl`, provider.authorizationUrl);
   urlAt(`${at}.tokenUrl`, provider.tokenUrl);
   if (provider.revocationUrl) urlAt(`${at}.revocationUrl`, provider.revocationUrl);
@@ -98,9 +98,9 @@ export function pathOf({ pathname }: URL): string {
 
 function urlAt(option: string, text: string | undefined): URL {
   if (text && URL.canParse(text)) return new URL(text);
-  throw mistake(option, 'must be a full URL, such as https://app.example.com/path');
+  throw invalidOption(option, 'must be a full URL, such as https://app.example.com/path');
 }
 
-export function mistake(option: string, problem: string): RekindleError {
+export function invalidOption(option: string, problem: string): RekindleError {
   return invalidArgument('invalid-options', `connections.${option} ${problem}.`);
 }

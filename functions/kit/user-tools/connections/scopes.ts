@@ -11,7 +11,7 @@ export interface GrantedScopes {
 /** A server may demand any number of scopes, and they all go in a URL. */
 const MAX_SCOPES = 200;
 /** It asks for a refresh token, and providers seldom list it among an access token's scopes. */
-const OFFLINE_ACCESS = 'offline_access';
+export const OFFLINE_ACCESS = 'offline_access';
 
 export function splitScopes(scope: string | undefined, { provider }: Service): string[] {
   // GitHub is asked with spaces and answers with commas.

@@ -3,7 +3,7 @@ import type { Document } from '../documents/document.js';
 import { tidyName } from '../documents/names.js';
 import type { Policy } from '../options.js';
 import type { OAuthClient } from '../secrets/token-request.js';
-import { mistake, type OAuthProvider, readSetting } from './options.js';
+import { invalidOption, type OAuthProvider, readSetting } from './options.js';
 
 /** What a connection is to: one of the owner's providers or, without one, a user's MCP server. */
 export interface Service {
@@ -17,7 +17,7 @@ export interface Service {
 export async function providerService(policy: Policy, name: string, origin?: string): Promise<Service> {
   const provider = providerFor(policy, name, origin);
   const clientId = await readSetting(provider.clientId);
-  if (!clientId) throw mistake(`providers.${name}.clientId`, 'is empty');
+  if (!clientId) throw invalidOption(`providers.${name}.clientId`, 'is empty');
   return { name, binding: `provider ${provider.tokenUrl} ${clientId}`, provider };
 }
 
@@ -35,7 +35,7 @@ export async function providerClient(name: string, provider: OAuthProvider): Pro
     [provider.clientId, provider.clientSecret].map(readSetting),
   );
   if (provider.clientSecret !== undefined && !clientSecret) {
-    throw mistake(`providers.${name}.clientSecret`, "is empty. List it in the function's secrets");
+    throw invalidOption(`providers.${name}.clientSecret`, "is empty. List it in the function's secrets");
   }
   return { tokenUrl, clientId, clientSecret, clientAuth, bodyFormat, resource };
 }

@@ -1,6 +1,7 @@
 import { validateAuthorizationResponseIssuer } from '@modelcontextprotocol/client';
 import { afterSending, failedPrecondition, invalidArgument, RekindleError } from '../../common/errors.js';
 import type { DocumentOf } from '../documents/document.js';
+import { limitReached } from '../limit-reached.js';
 import { pinWaitingServers } from '../mcp/pin-after-sign-in.js';
 import type { Account } from '../options.js';
 import { seal } from '../secrets/cipher.js';
@@ -50,15 +51,14 @@ export async function finishConnect(account: Account, given: unknown): Promise<{
 
 /** The owner's providers are few, but users may add any number of servers. */
 async function checkRoom({ uid, store, policy }: Account, { name, provider }: Service): Promise<void> {
+  if (provider) return;
   const { maxSecrets } = policy.limits;
-  if (provider || (await store.connections.all(uid)).filter((each) => each.name !== name).length < maxSecrets)
-    return;
-  throw new RekindleError({
-    status: 'RESOURCE_EXHAUSTED',
-    reason: 'too-many-secrets',
-    message: `A user may have ${maxSecrets} connections. Disconnect one first.`,
-    retryable: false,
-  });
+  const others = (await store.connections.all(uid)).filter((each) => each.name !== name);
+  if (others.length >= maxSecrets)
+    throw limitReached(
+      'too-many-secrets',
+      `A user may have ${maxSecrets} connections. Disconnect one first.`,
+    );
 }
 
 function parseRedirect(given: unknown): URL {

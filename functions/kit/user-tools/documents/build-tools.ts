@@ -1,14 +1,11 @@
-import { invalidArgument, RekindleError } from '../../common/errors.js';
+import { RekindleError } from '../../common/errors.js';
 import { pacer } from '../../common/pacer.js';
 import type { SkippedTool } from '../../protocol/user-tools.js';
 import { dynamicTool } from '../../tools/create-tool.js';
 import type { Tool } from '../../tools/tool.js';
 import { catalogTool } from '../catalog.js';
-import { checkConnection } from '../connections/service.js';
 import { documentTool, operationTool } from '../http/http-tool.js';
-import { originOf } from '../http/url-template.js';
 import { awaitsSignIn, mcpTool, offerSignIn } from '../mcp/mcp-tool.js';
-import { checkUrl } from '../network/allow-hosts.js';
 import type { Account } from '../options.js';
 import type { Document, DocumentOf } from './document.js';
 import type { Pinned, PinnedOperation, PinnedTool } from './pinned.js';
@@ -22,25 +19,6 @@ type SetDocument = DocumentOf<'openapi' | 'mcp'>;
 
 export function isSet(document: Document): document is SetDocument {
   return document.kind === 'openapi' || document.kind === 'mcp';
-}
-
-/** The URL that a document's requests start from, if it makes any. */
-export function urlOf(document: Document): URL | undefined {
-  if (document.kind === 'http') return new URL(originOf(document.request.url));
-  if (document.kind === 'openapi') return new URL(document.baseUrl);
-  return document.kind === 'mcp' ? new URL(document.url) : undefined;
-}
-
-const URL_FIELDS: Record<string, string> = { http: 'request.url', openapi: 'baseUrl', mcp: 'url' };
-
-/** Throws unless the owner allows where a document sends its requests, and the connection that it sends there. */
-export async function checkDestination({ policy }: Account, name: string, document: Document): Promise<void> {
-  const url = urlOf(document);
-  if (!url) return;
-  await checkUrl(policy.hostRules(), url).catch((error: RekindleError) => {
-    throw invalidArgument('host-not-allowed', `${URL_FIELDS[document.kind]}: ${error.message}`);
-  });
-  checkConnection(policy, name, document, url.origin);
 }
 
 export async function buildTool(

@@ -38,11 +38,12 @@ const only = listOf(text(512), 5000).optional();
 
 const headers = jsonMap.transform((given, context) => {
   const entries = Object.entries(given).map(([typedName, field]) => {
-    const [name, value] = [typedName.trim(), typeof field === 'object' ? '\n' : String(field).trim()];
+    const name = typedName.trim();
+    const value = typeof field === 'object' ? undefined : String(field).trim();
     const complain = (message: string): void => context.addIssue({ code: 'custom', path: [name], message });
     if (!isSettableHeader(name)) complain('is not a header that a tool may set');
-    if (!isHeaderValue(value)) complain('must be one line of plain text');
-    return [name, value] as const;
+    if (value === undefined || !isHeaderValue(value)) complain('must be one line of plain text');
+    return [name, value ?? ''] as const;
   });
   // Firestore keeps no order, and an approval must not be asked again for that.
   return Object.fromEntries(entries.sort(([a], [b]) => (a < b ? -1 : 1)));

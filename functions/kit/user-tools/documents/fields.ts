@@ -4,7 +4,7 @@ import { invalidArgument } from '../../common/errors.js';
 import { isRecord } from '../../common/json.js';
 import type { Reason } from '../../common/reasons.js';
 
-/** Schemas for fields as people type them: any letter case, stray spaces, and text for other types. */
+// Schemas for fields as people type them: any letter case, stray spaces, and text for other types.
 
 const MAX_PROBLEMS = 5;
 /** Well short of what overflows the stack. */

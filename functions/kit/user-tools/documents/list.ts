@@ -6,8 +6,8 @@ import { listConnections } from '../connections/manage.js';
 import type { Account } from '../options.js';
 import { isIgnored } from './document.js';
 import { type Loaded, loadDocuments } from './load.js';
+import { listSecrets, replyOf } from './reply.js';
 import { secretsOf } from './secrets-of.js';
-import { listSecrets, replyOf } from './warnings.js';
 
 export async function listDocuments(account: Account): Promise<wire.ToolListReply> {
   const { policy } = account;

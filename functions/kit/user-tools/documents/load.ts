@@ -3,14 +3,16 @@ import { log, logException } from '../../common/log.js';
 import { pacer } from '../../common/pacer.js';
 import type { ToolKind } from '../../protocol/user-tools.js';
 import type { Tool } from '../../tools/tool.js';
+import { limitReached } from '../limit-reached.js';
 import type { Account } from '../options.js';
 import type { Fields, StoredDocument } from '../store.js';
-import { type Built, buildSet, buildTool, checkDestination, isSet } from './build-tools.js';
+import { type Built, buildSet, buildTool, isSet } from './build-tools.js';
+import { checkDestination } from './destination.js';
 import { type Document, kindOf, parseDocument } from './document.js';
+import { type Memo, withMemos } from './memos.js';
 import { isName, NAME_RULE, tidyName } from './names.js';
 import { parsedSize } from './parsed-size.js';
 import { type Pinned, unpack } from './pinned.js';
-import { type Memo, withMemos } from './remembered.js';
 
 export interface Loaded extends Built {
   name: string;
@@ -147,10 +149,5 @@ function setAside(problem: string): RekindleError {
 }
 
 export function overLimit(message: string): RekindleError {
-  return new RekindleError({
-    status: 'RESOURCE_EXHAUSTED',
-    reason: 'too-many-tools',
-    message,
-    retryable: false,
-  });
+  return limitReached('too-many-tools', message);
 }

@@ -1,7 +1,6 @@
 import { promisify } from 'node:util';
 import { gunzip, gzip } from 'node:zlib';
-import type { Size } from '../../common/allowance.js';
-import { Allowance, measureJson } from '../../common/allowance.js';
+import { Allowance, measureJson, type Size } from '../../common/allowance.js';
 import { invalidArgument } from '../../common/errors.js';
 import { nextTurn, pacer } from '../../common/pacer.js';
 import type { SkippedTool, ToolAuth } from '../../protocol/user-tools.js';
@@ -37,13 +36,12 @@ export interface Packed {
   bytes: number;
 }
 
-export const MAX_SET_BYTES = 8 * 1024 * 1024;
+const MAX_SET_BYTES = 8 * 1024 * 1024;
 const FORMAT = 1;
-/** Past this, counting a set and parsing it are each long enough to take a turn of their own. */
+/** Past this, other requests get the event loop between counting a set and parsing it. */
 const LARGE_SET_BYTES = 1024 * 1024;
-
-/** Past this, parsing takes too long even for one turn. In slices it is slower in all. */
-const MOST_ENTRIES_AT_ONCE = 150_000;
+/** Past this, one `JSON.parse` would block for too long. Below it, slices would only be slower. */
+const MAX_ENTRIES_AT_ONCE = 150_000;
 
 /** The most that one set may hold. Spend it while the set is built, as a small source can expand to any size. */
 export function setAllowance({ policy }: Account): Allowance {
@@ -77,7 +75,7 @@ export async function unpack(
   admit(size);
   if (size.bytes > LARGE_SET_BYTES) await nextTurn();
   const { format, tools, skipped } = await unlessDamaged(async () => ({
-    ...(size.entries > MOST_ENTRIES_AT_ONCE ? await parseJsonInSlices(json, pacer()) : JSON.parse(json)),
+    ...(size.entries > MAX_ENTRIES_AT_ONCE ? await parseJsonInSlices(json, pacer()) : JSON.parse(json)),
   }));
   if (format !== FORMAT) throw notPinned('Its tools were pinned by another version of Rekindle');
   return { pinned: { tools, skipped }, size };

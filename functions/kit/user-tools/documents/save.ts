@@ -4,13 +4,14 @@ import type { PutReply } from '../../protocol/user-tools.js';
 import { awaitsSignIn } from '../mcp/mcp-tool.js';
 import type { Account } from '../options.js';
 import type { Fields } from '../store.js';
-import { buildTool, checkDestination, isSet } from './build-tools.js';
+import { buildTool, isSet } from './build-tools.js';
+import { checkDestination } from './destination.js';
 import { type Document, type DocumentOf, kindOf, parseDocument } from './document.js';
 import { fields, flag, parseFields } from './fields.js';
 import type { Loaded } from './load.js';
 import { parsedSize } from './parsed-size.js';
 import { type Pinned, pack, setTooLarge, unpackAlone } from './pinned.js';
-import { savedReply } from './warnings.js';
+import { savedReply } from './reply.js';
 import { renameDocument, writeDocument } from './write.js';
 
 const MAX_DOCUMENT_BYTES = 256 * 1024;
@@ -96,9 +97,10 @@ export async function setFields(document: DocumentOf<'openapi' | 'mcp'>, pinned:
 
 function storedFields(document: Document): Fields & { bytes: number } {
   const entries = Object.entries(document).map(([key, value]) => {
-    const hasOddHeader = key === 'request' && /"__[^"]*__":/.test(JSON.stringify(value));
+    // Firestore refuses a key like `__this__`, which is a valid name for a header.
+    const hasReservedKey = key === 'request' && /"__[^"]*__":/.test(JSON.stringify(value));
     const isLarge = typeof value === 'object' && parsedSize(value).entries > MAX_NATIVE_ENTRIES;
-    return [key, AS_TEXT.includes(key) || hasOddHeader || isLarge ? JSON.stringify(value) : value];
+    return [key, AS_TEXT.includes(key) || hasReservedKey || isLarge ? JSON.stringify(value) : value];
   });
   const stored = Object.fromEntries(entries);
   return { ...stored, bytes: Buffer.byteLength(JSON.stringify(stored)) };

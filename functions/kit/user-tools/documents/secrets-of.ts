@@ -1,5 +1,5 @@
 import type { DocumentAuth, ImportReply } from '../../protocol/user-tools.js';
-import { urlOf } from './build-tools.js';
+import { urlOf } from './destination.js';
 import type { Loaded } from './load.js';
 import type { PinnedOperation } from './pinned.js';
 

@@ -1,31 +1,16 @@
-import { withoutUndefined } from '../../common/json.js';
-import type { PutReply, SecretListing, ToolWarning } from '../../protocol/user-tools.js';
-import type { Account } from '../options.js';
+import type { SecretListing, ToolWarning } from '../../protocol/user-tools.js';
 import type { Loaded } from './load.js';
-import { secretsOf, sentSecrets } from './secrets-of.js';
+import { sentSecrets } from './secrets-of.js';
 
 const MAX_WARNINGS = 20;
 
-/** The reply to a save. Secrets are read only if the document uses one. */
-export async function savedReply(account: Account, loaded: Loaded): Promise<PutReply> {
-  const secrets = secretsOf(loaded).length > 0 ? await listSecrets(account) : [];
-  return replyOf(loaded, secrets, account.policy.appToolNames());
-}
-
-export async function listSecrets({ uid, store }: Account): Promise<SecretListing[]> {
-  return (await store.secrets(uid)).map(({ name, secret }) => ({ name, origin: secret.origin }));
-}
-
-export function replyOf(loaded: Loaded, secrets: SecretListing[], appToolNames: Set<string>): PutReply {
-  const tools = loaded.tools.map((tool) => tool.name);
-  const shadowed = tools.filter((name) => appToolNames.has(name)).map(shadowWarning);
-  const warnings = [...shadowed, ...secretWarnings(loaded, secrets)].slice(0, MAX_WARNINGS);
-  return withoutUndefined({
-    name: loaded.name,
-    tools,
-    skipped: loaded.skipped,
-    warnings: warnings.length > 0 ? warnings : undefined,
-  });
+export function warningsOf(
+  loaded: Loaded,
+  secrets: SecretListing[],
+  appToolNames: Set<string>,
+): ToolWarning[] {
+  const shadowed = loaded.tools.map(({ name }) => name).filter((name) => appToolNames.has(name));
+  return [...shadowed.map(shadowWarning), ...secretWarnings(loaded, secrets)].slice(0, MAX_WARNINGS);
 }
 
 function shadowWarning(name: string): ToolWarning {

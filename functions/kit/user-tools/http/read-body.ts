@@ -22,7 +22,7 @@ export async function readBody(response: Incoming, policy: Policy): Promise<Resp
   if (!text.trim()) return { kind: 'empty' };
   const mayBeJson = /json/i.test(contentType) || /^\s*[{[]/.test(text);
   const parse = (): Json => (mayBeJson ? parseIfJson(text, policy) : text);
-  // Responses that arrive together are parsed in a turn each, and redacted and recorded in another.
+  // Long responses that arrive together would block the event loop if they were all parsed in one turn of it.
   return { kind: 'value', value: text.length > LONG_TEXT ? await inOwnTurn(parse) : parse() };
 }
 

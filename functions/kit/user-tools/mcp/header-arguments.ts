@@ -1,7 +1,7 @@
 import { isRecord } from '../../common/json.js';
+import { isHeaderName } from '../network/headers.js';
 
 const KEYWORD = 'x-mcp-header';
-const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
 const TYPES: unknown[] = ['string', 'integer', 'boolean'];
 
 /**
@@ -12,7 +12,7 @@ export function headerProblem(inputSchema: Record<string, unknown>): string | un
   const marked = propertiesOf(inputSchema).filter((property) => KEYWORD in property);
   const names = new Set<string>();
   for (const { [KEYWORD]: name, type } of marked) {
-    if (typeof name !== 'string' || !TOKEN.test(name)) return `An ${KEYWORD} is not a header's name.`;
+    if (typeof name !== 'string' || !isHeaderName(name)) return `An ${KEYWORD} is not a header's name.`;
     if (!TYPES.includes(type)) return `An ${KEYWORD} is not on a string, an integer or a boolean.`;
     names.add(name.toLowerCase());
   }

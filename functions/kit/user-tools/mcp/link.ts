@@ -53,7 +53,7 @@ export class Link {
     const text = typeof body === 'string' ? body : undefined;
     const message: Message = JSON.parse(text ?? '{}');
     if (message.method === undefined || message.id === undefined)
-      return this.#tell({ ...outgoing, body: text });
+      return this.#notify({ ...outgoing, body: text });
     this.failure = undefined;
     return this.#request(outgoing, message).catch((error) => {
       this.failure = error;
@@ -61,7 +61,8 @@ export class Link {
     });
   };
 
-  async #tell(outgoing: Outgoing): Promise<Response> {
+  /** Sends what gets no answer: a notification, a reply to the server, or the end of the session. */
+  async #notify(outgoing: Outgoing): Promise<Response> {
     const response = await this.#exchange(outgoing);
     if (response.status >= 300) throw await this.#refusal(response, outgoing.url, false);
     response.discard();

@@ -7,7 +7,7 @@ import {
   StreamableHTTPClientTransport,
 } from '@modelcontextprotocol/client';
 import { failedPrecondition, outcomeUnknown, RekindleError } from '../../common/errors.js';
-import { challengeOf, meetChallenge } from '../connections/challenge.js';
+import { challengeOf, checkChallenge } from '../connections/challenge.js';
 import { serverService } from '../connections/service.js';
 import { timeoutsOf, withDeadline } from '../network/deadline.js';
 import type { Account } from '../options.js';
@@ -29,11 +29,11 @@ export interface Session {
 
 const MODERN_REVISION = '2026-07-28';
 const MAX_ERROR_LENGTH = 1000;
-const GOODBYE_MS = 1000;
+const CLOSE_TIMEOUT_MS = 1000;
 
 /**
  * Connects for one piece of work, and leaves nothing open: a function may be frozen once it has replied.
- * It tries the `likely` era first, and the other if the server does not take to that.
+ * It tries the `likely` era first, and the other if the server refuses that or breaks off.
  */
 export function withSession<T>(
   account: Account,
@@ -49,7 +49,7 @@ export function withSession<T>(
     const { redact } = credentials;
     const link = new Link(account, credentials, signal);
     // The SDK gets no signal and a later timeout, so that the link's error, which knows what was sent, comes first.
-    const options = { timeout: seconds * 2000 };
+    const options = { timeout: 2 * seconds * 1000 };
     let client: Client | undefined;
     try {
       client = await connectInEither(likely, (era) => connect(url, link, era, options));
@@ -57,10 +57,10 @@ export function withSession<T>(
     } catch (error) {
       const challenge = challengeOf(error);
       const token = credentials.connectionToken();
-      if (service && challenge && token) await meetChallenge(account, service, challenge, token, signal);
+      if (service && challenge && token) await checkChallenge(account, service, challenge, token, signal);
       throw redactError(explain(error, link.called, url, redact, signal), redact);
     } finally {
-      if (client) await leave(client);
+      if (client) await closeSession(client);
     }
   });
 }
@@ -108,12 +108,12 @@ async function connect(url: URL, link: Link, era: Era, options: RequestOptions):
   return client;
 }
 
-async function leave(client: Client): Promise<void> {
+async function closeSession(client: Client): Promise<void> {
   const transport = client.transport as StreamableHTTPClientTransport | undefined;
   // The server expires a session that it was not told to end, so a failure here changes nothing.
   await Promise.race([
     transport?.terminateSession().catch(() => {}),
-    sleep(GOODBYE_MS, undefined, { ref: false }),
+    sleep(CLOSE_TIMEOUT_MS, undefined, { ref: false }),
   ]);
   await client.close();
 }

@@ -66,6 +66,7 @@ async function sendRenewed(
     await credentials.renew();
     return await send(policy, credentials.sign(outgoing), signal);
   } catch (error) {
+    // The first request did reach the server, so an error that says "Nothing was sent" must be reworded.
     if (!(error instanceof RekindleError) || afterSending(error) === error.message) throw error;
     const message = `HTTP 401 Unauthorized, and it could not be tried with a new token: ${afterSending(error)}`;
     throw new RekindleError({ status: error.status, reason: 'http-error', message });

@@ -4,8 +4,12 @@ const VALUE = /^[\t\x20-\x7e\xa0-\xff]*$/;
 const RESERVED =
   /^(host|content-length|transfer-encoding|connection|keep-alive|upgrade|expect|te|trailer|proxy-.*)$/i;
 
+export function isHeaderName(name: string): boolean {
+  return NAME.test(name);
+}
+
 export function isSettableHeader(name: string): boolean {
-  return NAME.test(name) && !RESERVED.test(name);
+  return isHeaderName(name) && !RESERVED.test(name);
 }
 
 export function isHeaderValue(value: string): boolean {

@@ -29,6 +29,12 @@ export class Api {
     return node;
   }
 
+  /** Counts a list, with the texts that it holds. */
+  readList<Item>(list: Item[]): Item[] {
+    this.read({ list });
+    return list;
+  }
+
   /** Like `read`, for an object that may be a reference. */
   resolve(value: unknown): Node {
     const node = this.read(value);

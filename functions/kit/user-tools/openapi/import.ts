@@ -5,7 +5,7 @@ import { pacer } from '../../common/pacer.js';
 import type { ImportReply, PreviewReply } from '../../protocol/user-tools.js';
 import { clip } from '../../schema/problems.js';
 import { authSchema } from '../documents/auth.js';
-import { checkDestination } from '../documents/build-tools.js';
+import { checkDestination } from '../documents/destination.js';
 import type { DocumentOf } from '../documents/document.js';
 import { fields, flag, listOf, parseFields, text, webUrl } from '../documents/fields.js';
 import { parseName } from '../documents/names.js';
@@ -16,9 +16,9 @@ import {
   setTooLarge,
   spendOnSet,
 } from '../documents/pinned.js';
+import { savedReply } from '../documents/reply.js';
 import { saveSet } from '../documents/save.js';
 import { secretsOf } from '../documents/secrets-of.js';
-import { savedReply } from '../documents/warnings.js';
 import { checkUrl } from '../network/allow-hosts.js';
 import type { Account } from '../options.js';
 import { earlierImport, keepChoices } from './earlier-import.js';

@@ -28,7 +28,7 @@ export function readOnlyFinder(api: Api): (schema: unknown, inherited: Names) =>
   }
 
   function isReadOnly(property: unknown): boolean {
-    // The nearest word holds, and what is marked need not be followed any further.
+    // A property's own `readOnly` overrides that of what it refers to.
     const marked = asFlag(api.read(property).readOnly);
     return marked ?? partsOf(property).some(({ readOnly }) => asFlag(readOnly));
   }
@@ -43,8 +43,5 @@ export function readOnlyFinder(api: Api): (schema: unknown, inherited: Names) =>
     });
   }
 
-  return (schema, inherited) => {
-    const { names } = api.read({ names: [...inherited, ...namesOf(schema)] });
-    return new Set(names as string[]);
-  };
+  return (schema, inherited) => new Set(api.readList([...inherited, ...namesOf(schema)]));
 }

@@ -67,8 +67,8 @@ function upgradeParameters(parameters: Node[], consumes?: string[]): Node {
 }
 
 function typesOf(api: Api, operation: Node, field: 'consumes' | 'produces'): string[] {
-  const { types } = api.read({ types: operation[field] ?? api.root[field] ?? [] });
-  return [types].flat().map((each) => asString(each));
+  const types = [operation[field] ?? api.root[field] ?? []].flat();
+  return api.readList(types).map((each) => asString(each));
 }
 
 function upgrade(part: Node): Node {

@@ -5,6 +5,7 @@ import { choice, fields, flag, isJsonText, parseFields, text, webUrl } from '../
 import { loadDocuments } from '../documents/load.js';
 import { nameTaken } from '../documents/names.js';
 import { secretsOf } from '../documents/secrets-of.js';
+import { limitReached } from '../limit-reached.js';
 import { checkUrl } from '../network/allow-hosts.js';
 import type { Account } from '../options.js';
 import { hasNewestKey, seal, unseal } from './cipher.js';
@@ -59,19 +60,12 @@ export async function putSecret(
   await store.changeSecrets(uid, async (names, write) => {
     const exists = names.includes(name);
     if (exists && !overwrite) throw nameTaken('secret', name);
-    if (!exists && names.length >= policy.limits.maxSecrets) throw tooManySecrets(policy.limits.maxSecrets);
+    const { maxSecrets } = policy.limits;
+    if (!exists && names.length >= maxSecrets)
+      throw limitReached('too-many-secrets', `A user may store ${maxSecrets} secrets. Delete one first.`);
     write.set(name, sealed);
   });
   return { name, origin };
-}
-
-function tooManySecrets(limit: number): RekindleError {
-  return new RekindleError({
-    status: 'RESOURCE_EXHAUSTED',
-    reason: 'too-many-secrets',
-    message: `A user may store ${limit} secrets. Delete one first.`,
-    retryable: false,
-  });
 }
 
 async function onlyOrigin(account: Account, name: string): Promise<string> {
@@ -84,7 +78,9 @@ async function onlyOrigin(account: Account, name: string): Promise<string> {
   );
 }
 
+/** What `rotateSecrets` did, by the names of secrets and connections. */
 export interface Rotation {
+  /** Now under the newest key. Those that already were are not listed. */
   rotated: string[];
   /** Still under an older key, because they were in use or cannot be read. */
   remaining: string[];

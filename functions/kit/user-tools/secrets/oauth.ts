@@ -6,8 +6,7 @@ import type { SecretContent } from './cipher.js';
 import { refreshed, refreshFailed } from './refresh-lease.js';
 import { isUsable, requestTokens, TokenRefusal } from './token-request.js';
 
-/** Refusals that pass with time. */
-const PASSING = /server_error|temporar|unavailable|rate_?limit|slow_down/i;
+const TEMPORARY = /server_error|temporar|unavailable|rate_?limit|slow_down/i;
 
 /** A secret's content. If it is a grant, it comes with a usable access token other than `rejected`. */
 export async function withAccessToken(
@@ -31,7 +30,7 @@ async function refresh({ policy }: Account, grant: OAuthGrant): Promise<SecretCo
     const { access, refreshToken = grant.refreshToken } = await requestTokens(policy, grant, params);
     return { value: { ...grant, refreshToken }, access };
   } catch (error) {
-    if (!(error instanceof TokenRefusal) || !error.code || PASSING.test(error.code)) throw error;
+    if (!(error instanceof TokenRefusal) || !error.code || TEMPORARY.test(error.code)) throw error;
     throw failedPrecondition('token-refused', `${error.message} The user must connect the account again.`);
   }
 }
