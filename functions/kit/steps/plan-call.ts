@@ -1,3 +1,4 @@
+import { RekindleError } from '../common/errors.js';
 import { digest } from '../common/ids.js';
 import { logException } from '../common/log.js';
 import type { InterruptRequest, ParsedArguments } from '../durable/format/results.js';
@@ -24,7 +25,8 @@ export async function planCall(call: Call, state: CallState): Promise<Plan> {
   try {
     return await planUndenied(call, state);
   } catch (error) {
-    logException('A call could not be checked, so it was not run.', error, { tool: call.name });
+    if (!(error instanceof RekindleError))
+      logException('A call could not be checked, so it was not run.', error, { tool: call.name });
     return refuse(state, { error: recordError(error), original: { value: error } });
   }
 }
