@@ -27,9 +27,10 @@ export async function copyDocuments(uid: string) {
   }));
 }
 
-/** Refuses to replace a recording. */
+/** Refuses to replace a recording. Stacks in it are made relative to the checkout. */
 export function writeRecording(file: URL, recording: object) {
-  writeFileSync(file, gzipSync(JSON.stringify(recording)), { flag: 'wx' });
+  const text = JSON.stringify(recording).replaceAll(process.cwd(), '.');
+  writeFileSync(file, gzipSync(text), { flag: 'wx' });
 }
 
 export const readRecording = (file: URL) => JSON.parse(gunzipSync(readFileSync(file)).toString(), revive);

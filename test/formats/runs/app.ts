@@ -7,6 +7,7 @@ import { SHOP_HOST, startShop } from './shop.js';
 // Flows whose paused runs are recorded. Add flows, but leave the tools and steps of each as they are.
 
 const CENTURY_SECONDS = 100 * 365 * 86_400;
+const SUMMARY = 'It began with a letter.';
 const PEOPLE = ['alice', 'bob', 'carol'];
 
 /** While `phase.isPausing`, steps take long enough to end out of order, and some never end. */
@@ -32,6 +33,12 @@ export async function createApp(phase = { isPausing: false }) {
     for (const word of text.split(/(?= )/)) sendChunk({ content: [{ text: word }] });
     return { message: { role: 'model', content: [{ text }] } };
   });
+
+  const saying = (text: string) => ({ message: { role: 'model', content: [{ text }] } });
+  ai.defineModel({ name: 'summarizer' }, async () => effects.push({ name: 'summary' }) && saying(SUMMARY));
+  ai.defineModel({ name: 'recall' }, async ({ messages }) =>
+    saying(JSON.stringify(messages).includes(SUMMARY) ? 'remembered' : 'forgotten'),
+  );
 
   const inputSchema = z.object({ to: z.string() });
   const tool = (name: string, options = {}, work = (_to: string): unknown => {}) =>
@@ -124,6 +131,12 @@ export async function createApp(phase = { isPausing: false }) {
       const calls = ['remind', 'repay'].map((name) => ({ name, input: { to: 'alice' } }));
       await ai.chat({ tools: [remind, repay] }).send(JSON.stringify([calls]));
       return 'pending';
+    },
+    queued: (to) => (to ? pay({ to }) : confirm({ to: 'all' })),
+    summarized: async () => {
+      const chat = ai.chat({ model: 'recall', maxHistoryTokens: 500, summarize: { model: 'summarizer' } });
+      for (let letter = 0; letter < 8; letter++) await chat.send('word '.repeat(80));
+      return [await confirm({ to: 'all' }), await textOf(chat.send('And?'))];
     },
     loadBeforeCall: () =>
       confirmed(

@@ -49,6 +49,7 @@ await threads(callables.waits).send({
   event: 'early',
   data: 'bob',
 });
+await threads(callables.queued).start({ uid, threadId: runs.queued.reply.threadId, input: 'carol' });
 
 // Copied while its calls are under way, which is all that a crash leaves.
 void userOf('crashed').start();

@@ -18,6 +18,8 @@ const OUTPUTS = {
   storedTools: 'ok, ok, restocked, lit',
   waits: ['pay bob', 'pay nobody', 'confirm all'],
   detached: 'pending',
+  queued: 'confirm all',
+  summarized: ['confirm all', 'remembered'],
   // Format 1's own code gave each branch the other's result.
   loadBeforeCall: ['pay bob', 'pay alice', 'confirm all'],
   loadBeforeGenerate: ['re: letter for alice', 're: letter for bob', 'confirm all'],
