@@ -15,17 +15,22 @@ export interface RunningStack {
 const ENV_FILE = '.rekindle-env.json';
 const pointerFile = (project: Project): string => join(project.root, '.firebase/rekindle-dev.json');
 
-/** Returns a function that takes the announcement back. */
+const readPointer = (project: Project): { dir: string; pid: number } | undefined =>
+  readJson(pointerFile(project), z.object({ dir: z.string(), pid: z.number() }));
+
+/** Lets other commands find this stack, in place of any older one. Returns a function that undoes that. */
 export function announceStack(project: Project, { dir, env }: RunningStack): () => void {
   const pointer = pointerFile(project);
   writeFileSync(join(dir, ENV_FILE), JSON.stringify(env), { mode: 0o600 });
   mkdirSync(dirname(pointer), { recursive: true });
   writeFileSync(pointer, JSON.stringify({ dir, pid: process.pid }));
-  return () => rmSync(pointer, { force: true });
+  return () => {
+    if (readPointer(project)?.dir === dir) rmSync(pointer, { force: true });
+  };
 }
 
 export function findRunningStack(project: Project): RunningStack | undefined {
-  const pointer = readJson(pointerFile(project), z.object({ dir: z.string(), pid: z.number() }));
+  const pointer = readPointer(project);
   if (!pointer || !isAlive(pointer.pid)) return undefined;
   const env = readJson(join(pointer.dir, ENV_FILE), z.record(z.string(), z.string()));
   return env && { dir: pointer.dir, env };
