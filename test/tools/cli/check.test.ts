@@ -148,6 +148,8 @@ describe('rules', () => {
     'match /{collection}/{uid} { match /{rest=**} { allow write: if request.auth.uid == uid; } }',
     'match /rekindleUsers/{uid}/rekindleTools/{name} { allow write: if request.auth.uid == uid; }',
     'match /{path=**}/rekindleThreads/{id} { allow read; }',
+    'match /rekindleUsers/{uid}/rekindleConnections/{name} { allow read: if request.auth.uid == uid; }',
+    'match /{path=**}/rekindleSignIns/{id} { allow write; }',
     "match /{c}/{rest=**} { allow read: if c != 'rekindleUsers' || isAdmin(); }",
     "function site() { return 'https://example.com/}'; }\n match /{all=**} { allow read: if false || true; }",
   ])('this opens the kit’s documents: %s', (body) => {

@@ -16,7 +16,7 @@ export async function checkProject(project: Project, idOrAlias?: string): Promis
   });
   const databases = databasesOf(upload);
   // Users' tools are in the default database unless their own option moves them.
-  const guarded =
+  const toolDatabases =
     upload?.app.userTools.size && project.databases.has(DEFAULT_DATABASE) ? [DEFAULT_DATABASE] : [];
 
   const flows = [...(upload?.app.flows.values() ?? [])];
@@ -28,7 +28,7 @@ export async function checkProject(project: Project, idOrAlias?: string): Promis
     findingsOf('runtime', () => checkRuntime(project)),
     findingsOf('upload', () => checkUpload(project)),
     ...databases.map((id) => findingsOf('indexes', () => checkIndexes(project, id, isLive(id)))),
-    ...[...new Set([...databases, ...guarded])].map((id) =>
+    ...[...new Set([...databases, ...toolDatabases])].map((id) =>
       findingsOf('rules', () => checkRules(project, id, isLive(id))),
     ),
     findingsOf('prompts', () => checkPrompts(project)),

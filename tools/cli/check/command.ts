@@ -7,7 +7,8 @@ import type { Finding } from './finding.js';
 import type { RunsOptions } from './runs.js';
 
 const PROGRESS_EVERY_MS = 2000;
-const PROGRESS_AT_END_FROM = 20;
+/** Less work than this ends without a last line of progress. */
+const FEWEST_FOR_FINAL_COUNT = 20;
 
 export function addCheckCommand(program: Command): void {
   program
@@ -61,7 +62,7 @@ function report(
 function progress(): RunsOptions['onProgress'] {
   let shownAt = Date.now();
   return (what, done, total) => {
-    const isEnd = done === total && total >= PROGRESS_AT_END_FROM;
+    const isEnd = done === total && total >= FEWEST_FOR_FINAL_COUNT;
     if (!isEnd && Date.now() - shownAt < PROGRESS_EVERY_MS) return;
     shownAt = Date.now();
     console.error(`${what === 'users' ? 'Searched' : 'Replayed'} ${done} of ${total} ${what}.`);

@@ -58,33 +58,33 @@ export function checkIndexes({ databases }: Project, database: string, isLive = 
   const needed = fieldOverrides.filter(
     ({ collectionGroup }) => isLive || collectionGroup !== 'rekindleLiveThreads',
   );
+  const noIndex = (group: string, fields: string[]): Finding =>
+    error('indexes', `${group} has no index on (${fields.join(', ')}), so listing threads fails. ${fix}`);
+  const noOverride = ({
+    collectionGroup: group,
+    fieldPath,
+    ttl,
+    indexes,
+  }: (typeof needed)[number]): Finding => {
+    if (ttl) return error('indexes', `${group} has no TTL policy, so expired data stays for ever. ${fix}`);
+    if (indexes.length > 0) return noIndex(group, [fieldPath]);
+    return warning('indexes', `${group}.${fieldPath} is indexed for nothing. ${fix}`);
+  };
+  const ttlOff = (at: number): Finding => {
+    const group = present.fieldOverrides[at]?.collectionGroup;
+    return error(
+      'indexes',
+      `TTL is off for ${group}, so expired data stays for ever. Set its "ttl" to true.`,
+    );
+  };
   return [
-    ...indexes.map(({ collectionGroup, fields }) => {
-      const names = fields.map(({ fieldPath }) => fieldPath).join(', ');
-      return error(
-        'indexes',
-        `${collectionGroup} has no index on (${names}), so listing threads fails. ${fix}`,
-      );
-    }),
-    ...needed.map(({ collectionGroup, fieldPath, ttl, indexes }) => {
-      if (ttl)
-        return error(
-          'indexes',
-          `${collectionGroup} has no TTL policy, so expired data stays for ever. ${fix}`,
-        );
-      return indexes.length > 0
-        ? error(
-            'indexes',
-            `${collectionGroup} has no index on (${fieldPath}), so listing threads fails. ${fix}`,
-          )
-        : warning('indexes', `${collectionGroup}.${fieldPath} is indexed for nothing. ${fix}`);
-    }),
-    ...withoutTtl.map((at) => {
-      const name = present.fieldOverrides[at]?.collectionGroup;
-      return error(
-        'indexes',
-        `TTL is off for ${name}, so expired data stays for ever. Set its "ttl" to true.`,
-      );
-    }),
+    ...indexes.map(({ collectionGroup, fields }) =>
+      noIndex(
+        collectionGroup,
+        fields.map(({ fieldPath }) => fieldPath),
+      ),
+    ),
+    ...needed.map(noOverride),
+    ...withoutTtl.map(ttlOff),
   ];
 }

@@ -2,34 +2,23 @@ import { relative } from 'node:path';
 import { readText } from '../../project/json-file.js';
 import { DEFAULT_DATABASE, type Project } from '../../project/project.js';
 import { error, type Finding, warning } from './finding.js';
+import { findStatements, ID, matches, requires, type Statement } from './read-rules.js';
 
-/** Stands for any id. */
-const ID = '*';
 const USER = ['databases', ID, 'documents', 'rekindleUsers', ID];
+const USER_COLLECTIONS = [
+  'rekindleThreads',
+  'rekindleTools',
+  'rekindleSecrets',
+  'rekindleConnections',
+  'rekindleSignIns',
+  'rekindleBudgets',
+];
 const KIT_PATHS = [
   USER,
-  ...['rekindleThreads', 'rekindleTools', 'rekindleSecrets', 'rekindleBudgets'].map((name) => [
-    ...USER,
-    name,
-    ID,
-  ]),
+  ...USER_COLLECTIONS.map((name) => [...USER, name, ID]),
   [...USER, 'rekindleThreads', ID, 'rekindleSegments', ID],
 ];
 const LIVE_PATH = ['databases', ID, 'documents', 'rekindleLive', ID, 'rekindleLiveThreads', ID];
-
-const STRING = String.raw`'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*"`;
-const STRING_OR_COMMENT = new RegExp(String.raw`(${STRING})|//.*|/\*[^]*?\*/`, 'g');
-const TOKEN = new RegExp(
-  [
-    STRING,
-    String.raw`\bmatch\s+(?<path>(?:/(?:\{[^}]*\}|[^\s/{]+))+)\s*\{`,
-    // The semicolon is optional, so a statement also ends where the next thing starts.
-    String.raw`\ballow\s(?<allow>(?:${STRING}|(?!(?<![./])\b(?:allow|match|function)\s)[^;}])*)`,
-    '(?<open>\\{)',
-    '(?<close>\\})',
-  ].join('|'),
-  'g',
-);
 
 /** Rules add up, so any one that matches the kit's documents lets clients forge approvals and tools. */
 export function checkRules(
@@ -59,13 +48,6 @@ export function checkRules(
   return [...findings, warning('rules', `A flow is live, but ${file} lets nobody listen. Add: ${rule}`)];
 }
 
-/** What follows one `allow`, and the whole path of the blocks around it. */
-interface Statement {
-  text: string;
-  path: string[];
-  line: number;
-}
-
 function problemOf(statement: Statement, isLive: boolean): string | undefined {
   if (reaches(statement, 'rekindleUsers', KIT_PATHS))
     return "can give clients access to rekindleUsers. Narrow it to your own collections, or add a condition such as collection != 'rekindleUsers'.";
@@ -75,6 +57,7 @@ function problemOf(statement: Statement, isLive: boolean): string | undefined {
   return undefined;
 }
 
+/** Whether the statement can match one of `paths`, with no condition that plainly keeps `collection` out. */
 function reaches(statement: Statement, collection: string, paths: string[][]): boolean {
   const excludes = new RegExp(String.raw`^(false|\w+(\[0\])?\s*!=\s*['"]${collection}['"])$`);
   return paths.some((path) => matches(statement.path, path)) && !requires(statement, excludes);
@@ -87,44 +70,5 @@ function isOwnersRead(statement: Statement): boolean {
   );
   return (
     uid !== undefined && /^(\s*(read|get|list)\s*,?)+:/.test(statement.text) && requires(statement, isOwner)
-  );
-}
-
-function findStatements(rules: string): Statement[] {
-  const code = rules.replace(STRING_OR_COMMENT, (text, string) => string ?? text.replace(/[^\n]/g, ' '));
-  const blocks: string[][] = [];
-  const statements: Statement[] = [];
-  for (const { groups = {}, index } of code.matchAll(TOKEN)) {
-    if (groups.path || groups.open) blocks.push(groups.path?.split('/').slice(1) ?? []);
-    if (groups.close) blocks.pop();
-    if (groups.allow)
-      statements.push({
-        text: groups.allow,
-        path: blocks.flat(),
-        line: code.slice(0, index).split('\n').length,
-      });
-  }
-  return statements;
-}
-
-/** True only when the condition plainly fails unless a term like `term` holds, whatever else it asks. */
-function requires({ text }: Statement, term: RegExp): boolean {
-  let condition = /:\s*if\b(.*)/s.exec(text)?.[1] ?? 'true';
-  const group = /\([^()]*\)/g;
-  while (condition.match(group)) condition = condition.replace(group, '…');
-  const isTerm = (each: string): boolean => term.test(each.trim());
-  return !condition.includes('?') && condition.split('||').every((branch) => branch.split('&&').some(isTerm));
-}
-
-function matches([segment, ...pattern]: string[], path: string[]): boolean {
-  if (segment === undefined) return path.length === 0;
-  if (segment.includes('**')) {
-    return [...path, ''].some((_, skipped) => matches(pattern, path.slice(skipped)));
-  }
-  const [name, ...rest] = path;
-  return (
-    name !== undefined &&
-    (segment.startsWith('{') || name === ID || name === segment) &&
-    matches(pattern, rest)
   );
 }
