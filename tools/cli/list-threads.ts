@@ -1,19 +1,19 @@
 import { type Command, Option } from 'commander';
 import type { ServerListOptions, ServerListReply } from '../../functions/kit/durable/operations/list-open.js';
+import { runStatus } from '../../functions/kit/protocol/request-schema.js';
 import { describeInterrupt } from './describe-thread.js';
 import { openApp } from './open-app.js';
-import { parseSeconds, print } from './run-program.js';
+import { parseSeconds } from './options.js';
+import { print } from './run-program.js';
 
 type Row = ServerListReply['threads'][number] & { function: string };
 type ListOptions = Pick<ServerListOptions, 'status' | 'approver'> & { user?: string; olderThan?: number };
-
-const STATUSES = ['done', 'interrupted', 'waiting', 'running', 'failed', 'cancelled'];
 
 export function addListCommand(threads: Command): void {
   threads
     .command('list')
     .description("list a user's threads or, without --user, all users' unfinished ones, newest first")
-    .addOption(new Option('--status <status>').choices(STATUSES))
+    .addOption(new Option('--status <status>').choices(runStatus().options))
     .addOption(
       new Option('--approver <who>', 'those with interrupts for this approver').choices(['user', 'server']),
     )

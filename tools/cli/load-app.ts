@@ -13,14 +13,19 @@ export interface App {
   endpoints: Map<string, Endpoint>;
 }
 
-/** Loads built functions into this process. They hold their own copy of the kit, reached through symbols. */
+/** Loads built functions for a command, with `env` added to this process's environment. */
 export async function loadApp(main: string, env: Variables): Promise<App> {
   Object.assign(process.env, env);
   // Standard output is for the command's result.
   console.log = console.info = console.debug = console.error;
+  return importApp(main);
+}
 
-  const module = await import(pathToFileURL(main).href);
-  return appOf(module.default ?? module);
+/** Imports built functions. They hold their own copy of the kit, which is reached through symbols. */
+export async function importApp(main: string): Promise<App> {
+  // A CommonJS entry's exports are its `default`, which newer Node versions repeat as `module.exports`.
+  const { default: commonJs, 'module.exports': _same, ...named } = await import(pathToFileURL(main).href);
+  return appOf({ ...commonJs, ...named });
 }
 
 export function appOf(exports: object): App {

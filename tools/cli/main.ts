@@ -5,7 +5,7 @@ import manifest from '../../package.json' with { type: 'json' };
 import { buildFunctions } from '../build/functions.js';
 import { addCheckCommand } from './check/command.js';
 import { currentProject } from './current-project.js';
-import { addDoctorCommand } from './doctor/doctor.js';
+import { addDoctorCommand } from './doctor/command.js';
 import { describeInit, initProject } from './init.js';
 import { print, runProgram } from './run-program.js';
 import { addThreadsCommand } from './threads.js';

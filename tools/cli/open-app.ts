@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { type Command, Option } from 'commander';
+import type { Command } from 'commander';
 import { buildFunctions } from '../build/functions.js';
 import { deployedEnv, type Project } from '../project/project.js';
 import { findRunningStack, type RunningStack } from '../start/running-stack.js';
@@ -8,34 +8,6 @@ import { currentProject } from './current-project.js';
 import { type App, loadApp } from './load-app.js';
 
 const MADE_WITH = { flows: 'onCallFlow', userTools: 'onCallUserTools' };
-
-export function projectOption(): Option {
-  return new Option(
-    '--project <id>',
-    'a live project to use, with your Google credentials (default: the local stack)',
-  );
-}
-
-/** Adds a group of commands that act on users' data. */
-export function addUserCommand(
-  program: Command,
-  name: string,
-  description: string,
-  { needsUser = true } = {},
-): Command {
-  return program
-    .command(name)
-    .description(description)
-    .addOption(new Option('-u, --user <uid>', 'whose data to use').makeOptionMandatory(needsUser))
-    .addOption(projectOption())
-    .option('--function <name>', 'use only this exported function');
-}
-
-export function userOf(command: Command): string {
-  return (
-    command.optsWithGlobals().user ?? command.error("error: required option '-u, --user <uid>' not specified")
-  );
-}
 
 /**
  * Loads the app with the owner's rights, for the live project that --project names or else the local stack.

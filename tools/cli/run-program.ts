@@ -1,4 +1,4 @@
-import { type Command, CommanderError, InvalidArgumentError } from 'commander';
+import { type Command, CommanderError } from 'commander';
 import { ToolError } from '../tool-error.js';
 
 const EXIT_FAILED = 1;
@@ -8,18 +8,13 @@ const EXIT_USAGE = 2;
 export function print<T>(command: Command, result: T, describe: (result: T) => string[]): void {
   const text = command.optsWithGlobals().json
     ? JSON.stringify(result, null, 2)
-    : describe(result).map(inert).join('\n');
+    : describe(result).map(withoutControls).join('\n');
   process.stdout.write(`${text}\n`);
 }
 
 /** Users and models write much of what is printed. Their control characters must not steer the terminal. */
-function inert(line: string): string {
+function withoutControls(line: string): string {
   return line.replaceAll('\r\n', '\n').replace(/[^\P{Cc}\n\t]/gu, '\uFFFD');
-}
-
-export function parseSeconds(text: string): number {
-  if (Number(text) > 0) return Number(text);
-  throw new InvalidArgumentError('It must be a number of seconds, above 0.');
 }
 
 /** Runs the command line and exits. `program` must have been given `exitOverride()`. */
@@ -42,6 +37,6 @@ function report(thrown: unknown, json: boolean): number {
   if (json) process.stdout.write(`${JSON.stringify({ error: { message, reason } })}\n`);
   // By name, because an app's bundle holds a copy of the class. Commander prints its own errors.
   const expected = error instanceof ToolError || error.name === 'RekindleError';
-  if (!usage) console.error(expected ? inert(message) : error);
+  if (!usage) console.error(expected ? withoutControls(message) : error);
   return usage ? EXIT_USAGE : EXIT_FAILED;
 }

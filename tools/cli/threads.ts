@@ -5,7 +5,8 @@ import type { GetReply, Reply } from '../../functions/kit/protocol/index.js';
 import { ToolError } from '../tool-error.js';
 import { describeMessage, describeReply, describeSteps } from './describe-thread.js';
 import { addListCommand, allPages } from './list-threads.js';
-import { addUserCommand, openApp, userOf } from './open-app.js';
+import { openApp } from './open-app.js';
+import { addUserCommand, userOf } from './options.js';
 import { print } from './run-program.js';
 
 interface AnswerOptions {

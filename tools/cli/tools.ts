@@ -5,7 +5,8 @@ import type { DocumentListing, PutReply, ToolDocument } from '../../functions/ki
 import type { UserTools } from '../../functions/kit/user-tools/user-tools.js';
 import { readText } from '../project/json-file.js';
 import { ToolError } from '../tool-error.js';
-import { addUserCommand, openApp, userOf } from './open-app.js';
+import { openApp } from './open-app.js';
+import { addUserCommand, userOf } from './options.js';
 import { print } from './run-program.js';
 
 export function addToolsCommand(program: Command): void {

@@ -1,7 +1,7 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname } from 'node:path';
+import { findUp } from '../project/project.js';
 import type { AppApi, EmulatedProject } from './api.js';
 
 export interface AppRequest {
@@ -28,7 +28,8 @@ export function appProcess(
 
   function start(): ChildProcess {
     const started = fork(script, [bundlePath], {
-      cwd: packageRoot(dirname(bundlePath)),
+      // Cloud Functions runs code in the folder of its package.json, and prompt files are found from there.
+      cwd: findUp(dirname(bundlePath), 'package.json'),
       execArgv: [],
       env: {
         ...process.env,
@@ -76,9 +77,4 @@ export function appProcess(
       if (child?.kill('SIGKILL')) await once(child, 'exit');
     },
   };
-}
-
-/** Cloud Functions runs code in the folder of its package.json, and prompt files are found from there. */
-function packageRoot(dir: string): string {
-  return existsSync(join(dir, 'package.json')) || dirname(dir) === dir ? dir : packageRoot(dirname(dir));
 }

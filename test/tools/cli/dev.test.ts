@@ -44,6 +44,22 @@ test('with no key the stand-in answers, the console is up, and no secret file is
   expect(existsSync(join(project.root, 'functions/.secret.local'))).toBe(false);
 });
 
+test("the console finds the app's functions and tools", async () => {
+  async function ask(name: string, ...args: unknown[]) {
+    const request = {
+      method: 'POST',
+      headers: { 'content-type': 'application/json' },
+      body: JSON.stringify(args),
+    };
+    return (await (await fetch(`${stack.consoleUrl}/api/${name}`, request)).json()).result;
+  }
+  expect(await ask('functions')).toEqual({
+    flows: [{ name: 'assistant', live: false, inputSchema: expect.objectContaining({ type: 'string' }) }],
+    userTools: [{ name: 'myTools' }],
+  });
+  expect(await ask('tools', 'ada')).toMatchObject([{ name: 'saveNote', needsApproval: true }]);
+});
+
 test('a tool is put from a file as Windows saves it, then listed, shown and deleted', async () => {
   project.write('locate.yaml', '\uFEFFkind: client\r\ndescription: Finds the device.\r\n');
 

@@ -44,15 +44,15 @@ export async function examine(group: Group, options: DoctorOptions): Promise<Lin
     await ticket.create({ used: false, expireAt: new Date(Date.now() + TICKET_LIFE_MS) });
     await ticket.get();
   });
-  if (issued.failure) return [explain(issued, { projectId }), ...allButFirestore()];
+  if (issued.failure) return [explain(issued, { projectId }), ...skippedForFirestore()];
 
   try {
-    const inside = queue ? await fromInside(queue, probe, ticket, options) : [noTaskFunction(names)];
+    const inside = queue ? await checkInFunction(queue, probe, ticket, options) : [noTaskFunction(names)];
     if (inside[0]?.status === 'ok') return inside;
     return [
       ...inside,
       explain(issued, { projectId }),
-      ...(await fromHere(group, probe, ticket, { projectId })),
+      ...(await checkOnThisMachine(group, probe, ticket, { projectId })),
     ];
   } finally {
     await ticket.delete();
@@ -60,7 +60,7 @@ export async function examine(group: Group, options: DoctorOptions): Promise<Lin
 }
 
 /** The first line is that of the function itself. */
-async function fromInside(
+async function checkInFunction(
   queue: FunctionQueue,
   probe: Probe,
   ticket: DocumentReference,
@@ -75,14 +75,14 @@ async function fromInside(
   for (const result of results) {
     if (result.check === 'tasks') {
       result.subject = subject;
-      result.failure ??= await awaitEcho(queue, probe, ticket, wait);
+      result.failure ??= await awaitArrival(queue, probe, ticket, wait);
     }
     lines.push(explain(result, place));
   }
-  return results[0]?.failure ? [...lines, ...allButFirestore()] : lines;
+  return results[0]?.failure ? [...lines, ...skippedForFirestore()] : lines;
 }
 
-async function awaitEcho(
+async function awaitArrival(
   queue: FunctionQueue,
   { id }: Probe,
   ticket: DocumentReference,
@@ -99,7 +99,7 @@ async function awaitEcho(
   };
 }
 
-async function fromHere(
+async function checkOnThisMachine(
   group: Group,
   probe: Probe,
   ticket: DocumentReference,
@@ -124,7 +124,7 @@ function noTaskFunction(flows: string[]): Line {
   return { check: 'function', subject: '', status: 'skipped', message };
 }
 
-function allButFirestore(): Line[] {
+function skippedForFirestore(): Line[] {
   return skipped(['index', 'tasks', 'secret', 'model'], 'Firestore must work first.');
 }
 

@@ -54,10 +54,9 @@ const FIXES: Record<ProbeResult['check'], Fix> = {
   tasks({ code, message }, place) {
     const { projectId, address } = place;
     if (code === 'not-arrived') {
-      const where = `${address?.name} --region=${address?.region} --project=${projectId}`;
       return [
-        `gcloud functions add-invoker-policy-binding ${where} ${member(place)}`,
-        `If the queue is paused: gcloud tasks queues resume ${where.replace('--region', '--location')}`,
+        grantInvoker(place, member(place)),
+        `If the queue is paused: gcloud tasks queues resume ${address?.name} --location=${address?.region} --project=${projectId}`,
       ].join('\n');
     }
     if (/actAs/.test(message)) {
@@ -102,6 +101,14 @@ export function readLog({ projectId, address }: Place): string {
   return `Read the log: npx firebase functions:log${only} --project=${projectId}`;
 }
 
+export function grantInvoker(place: Place, memberFlag: string): string {
+  return `gcloud functions add-invoker-policy-binding ${functionArguments(place)} ${memberFlag}`;
+}
+
+function functionArguments({ projectId, address }: Place): string {
+  return `${address?.name} --region=${address?.region} --project=${projectId}`;
+}
+
 function setSecret({ projectId }: Place, name: string): string {
   return `npx firebase functions:secrets:set ${name} --project=${projectId}`;
 }
@@ -115,7 +122,7 @@ function member(place: Place): string {
 }
 
 /** Left for the shell to look up, as only the cloud knows the name of a default or a managed account. */
-function account({ projectId, address }: Place): string {
+function account(place: Place): string {
   const format = "--format='value(serviceConfig.serviceAccountEmail)'";
-  return `$(gcloud functions describe ${address?.name} --region=${address?.region} --project=${projectId} ${format})`;
+  return `$(gcloud functions describe ${functionArguments(place)} ${format})`;
 }

@@ -2,7 +2,7 @@ import { exec } from 'node:child_process';
 import { promisify } from 'node:util';
 import type { FunctionAddress } from '../../../functions/kit/firebase/function-queue.js';
 import type { Probe, ProbeResult } from '../../../functions/kit/firebase/probe/protocol.js';
-import { deploy, type Place, readLog } from './fixes.js';
+import { deploy, grantInvoker, type Place, readLog } from './fixes.js';
 
 /** Why a task function gave no results. */
 export interface Refusal {
@@ -34,16 +34,14 @@ export async function sendProbe(probe: Probe, place: FunctionPlace): Promise<Pro
 }
 
 function refusalOf(status: number, said: string | undefined, place: FunctionPlace): Refusal {
-  const { projectId, address } = place;
   if (status === 401 || status === 403) {
-    const where = `${address.name} --region=${address.region} --project=${projectId}`;
     return {
       message: 'Your account may not call it.',
-      fix: `gcloud functions add-invoker-policy-binding ${where} --member=user:$(gcloud config get account)`,
+      fix: grantInvoker(place, '--member=user:$(gcloud config get account)'),
     };
   }
   if (status === 404) {
-    const message = `It is not deployed in ${address.region}, or its ingress settings keep this machine out.`;
+    const message = `It is not deployed in ${place.address.region}, or its ingress settings keep this machine out.`;
     return { message, fix: deploy(place) };
   }
   if (status < 500) {

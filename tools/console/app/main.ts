@@ -1,26 +1,31 @@
 // Holds the app's code in a process of its own, so that a crash or a rebuild never touches the console.
 import type { FlowHandle } from '../../../functions/kit/firebase/flow-handle.js';
-import type { AppApi } from '../api.js';
+import { type App, importApp } from '../../cli/load-app.js';
+import type { AppApi, FunctionInfo } from '../api.js';
 import type { AppReply, AppRequest } from '../app-process.js';
-import { type AppExports, loadExports } from './exports.js';
 import { describeTool, findTools, runByHand } from './tools.js';
 
-function apiOf(app: AppExports): AppApi {
+function apiOf(app: App): AppApi {
   function handleOf(flow: string): FlowHandle {
-    const found = app.flows.find(({ name }) => name === flow);
+    const found = app.flows.get(flow);
     if (!found) throw new Error(`The app exports no flow called "${flow}".`);
-    return found.handle;
+    return found;
+  }
+
+  function describeFunction(name: string): FunctionInfo {
+    // A region that is a parameter is no text yet.
+    const region: unknown = app.endpoints.get(name)?.region?.[0];
+    return { name, region: typeof region === 'string' ? region : undefined };
   }
 
   return {
     functions: async () => ({
-      flows: app.flows.map(({ name, region, handle }) => ({
-        name,
-        region,
+      flows: Array.from(app.flows, ([name, handle]) => ({
+        ...describeFunction(name),
         live: handle.options.live === true,
         inputSchema: handle.flow.inputJsonSchema(),
       })),
-      userTools: app.userTools.map(({ name, region }) => ({ name, region })),
+      userTools: Array.from(app.userTools.keys(), describeFunction),
     }),
     tools: async (uid) => (await findTools(app, uid)).map(describeTool),
     async runTool(user, toolId, input) {
@@ -46,7 +51,7 @@ let loading: Promise<AppApi> | undefined;
 
 process.on('message', async ({ id, method, args }: AppRequest) => {
   try {
-    loading ??= loadExports(process.argv[2] as string).then(apiOf);
+    loading ??= importApp(process.argv[2] as string).then(apiOf);
     const result = await Reflect.apply((await loading)[method], undefined, args);
     process.send?.({ id, result } satisfies AppReply);
   } catch (error) {

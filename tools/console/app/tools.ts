@@ -1,6 +1,6 @@
 import type { MultipartResult, Tool, ToolConfig } from '../../../functions/kit/tools/tool.js';
+import type { App } from '../../cli/load-app.js';
 import type { TestUser, ToolInfo, ToolRun } from '../api.js';
-import type { AppExports } from './exports.js';
 
 interface FoundTool {
   id: string;
@@ -12,11 +12,11 @@ const RUN_SECONDS = 120;
 const BY_HAND = Symbol('run by hand');
 
 /** The app's registered tools, then those that `uid` has stored. */
-export async function findTools(app: AppExports, uid: string): Promise<FoundTool[]> {
-  const registered = new Set(app.flows.flatMap(({ handle }) => handle.flow.tools()));
+export async function findTools(app: App, uid: string): Promise<FoundTool[]> {
+  const registered = new Set([...app.flows.values()].flatMap(({ flow }) => flow.tools()));
   const stored = await Promise.all(
-    app.userTools.map(async ({ name, handle }) =>
-      (await handle.load(uid)).map((tool) => ({ id: `${name}/${tool.name}`, storedIn: name, tool })),
+    Array.from(app.userTools, async ([name, userTools]) =>
+      (await userTools.load(uid)).map((tool) => ({ id: `${name}/${tool.name}`, storedIn: name, tool })),
     ),
   );
   return [

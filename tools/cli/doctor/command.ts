@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
-import { connectApp, projectOption } from '../open-app.js';
-import { parseSeconds, print } from '../run-program.js';
+import { connectApp } from '../open-app.js';
+import { parseSeconds, projectOption } from '../options.js';
+import { print } from '../run-program.js';
 import { describeLines } from './line.js';
 
 export function addDoctorCommand(program: Command): void {
