@@ -1,17 +1,11 @@
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { dynamicTool, type JsonSchema, type Tool } from 'rekindle';
+import { dynamicTool, type Tool } from 'rekindle';
 import { narrowTools } from '../../functions/kit/tools/search/index.js';
+import { type Question, readLines } from './bfcl/cases.js';
 import type { SuiteReport } from './report.js';
 
-interface Question {
-  id: string;
-  question: { role: string; content: string }[][];
-  function: { name: string; description: string; parameters: JsonSchema }[];
-}
-
 const FILE = 'BFCL_v4_live_multiple.json';
-/** What the library gets with its defaults, which ours must beat. */
+/** The share that the search library gets with its default settings, which ours must beat. */
 const FLOOR = 0.92;
 
 export async function run(dataDir: string): Promise<SuiteReport> {
@@ -59,11 +53,4 @@ function toolsOf(questions: Question[]): Tool[] {
     tools.set(name, dynamicTool({ name, description, inputJsonSchema: JSON.parse(untyped), origin: 'user' }));
   }
   return [...tools.values()];
-}
-
-function readLines<T>(file: string): T[] {
-  return readFileSync(file, 'utf8')
-    .trim()
-    .split('\n')
-    .map((line) => JSON.parse(line));
 }

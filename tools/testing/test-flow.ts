@@ -73,17 +73,17 @@ export function testFlow<Input, Output>(
     timeoutSeconds: options.timeoutSeconds ?? handle?.timeoutSeconds() ?? 60,
     inTurn,
   };
-  return signIn(createWorld(settings), options.uid ?? 'test-user', options);
+  return signIn(createBackend(settings), options.uid ?? 'test-user', options);
 }
 
 /** What all users of one `testFlow` share. */
-interface World extends Pick<FlowTester, 'advance' | 'server'> {
+interface Backend extends Pick<FlowTester, 'advance' | 'server'> {
   settings: Settings;
   toolsByUid: Map<string | undefined, ToolStore>;
 }
 
-function createWorld(settings: Settings & { clock: TestClock }): World {
-  const toolsByUid: World['toolsByUid'] = new Map();
+function createBackend(settings: Settings & { clock: TestClock }): Backend {
+  const toolsByUid: Backend['toolsByUid'] = new Map();
   const asUser = <T>(uid: string | undefined, work: () => Promise<T>): Promise<T> =>
     withToolStore(toolsByUid.get(uid) ?? memoryToolStore({}), work);
   const server = createThreads((uid, serve) => asUser(uid, () => serve(settings)).then(asSent));
@@ -103,13 +103,13 @@ function createWorld(settings: Settings & { clock: TestClock }): World {
 }
 
 function signIn(
-  world: World,
+  backend: Backend,
   uid: string,
   { claims, userTools = {} }: Pick<TestFlowOptions, 'claims' | 'userTools'>,
 ): FlowTester {
   const tools: ToolStore = memoryToolStore({ [uid]: userTools });
-  const { settings, advance, server } = world;
-  world.toolsByUid.set(uid, tools);
+  const { settings, advance, server } = backend;
+  backend.toolsByUid.set(uid, tools);
   const chunks: Chunk[] = [];
   const caller = { auth: { uid, token: { ...claims, uid, sub: uid } } };
   const serve = (work: () => Promise<unknown>): Promise<Untyped> => withToolStore(tools, work).then(asSent);
@@ -125,7 +125,7 @@ function signIn(
     resumeAsServer: (threadId, answers) =>
       serve(() => serveOwner(settings, uid, asSent({ op: 'resume', threadId, answers }))),
     get: (threadId) => request({ op: 'get', threadId }),
-    as: (other, options = {}) => signIn(world, other, options),
+    as: (other, options = {}) => signIn(backend, other, options),
   };
 }
 

@@ -10,7 +10,7 @@ export interface Case {
   calls: { name: string; args: Record<string, unknown> }[];
 }
 
-interface Question {
+export interface Question {
   id: string;
   question: { role: 'system' | 'user' | 'assistant'; content: string }[][];
   function: { name: string; description: string; parameters: JsonSchema }[];
@@ -34,7 +34,7 @@ export function readCases(dataDir: string): Case[] {
   });
 }
 
-function readLines<T>(path: string): T[] {
+export function readLines<T>(path: string): T[] {
   return readFileSync(path, 'utf8')
     .split('\n')
     .filter(Boolean)

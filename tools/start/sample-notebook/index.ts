@@ -4,7 +4,7 @@ import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { LOOPBACK } from '../../emulators/ports.js';
 import { sampleNotes } from './notes.js';
-import { type Answer, sampleSignIn } from './sign-in.js';
+import { type HttpReply, sampleSignIn } from './sign-in.js';
 
 export interface SampleNotebook {
   /** `host:port` */
@@ -21,7 +21,7 @@ export async function startSampleNotebook(): Promise<SampleNotebook> {
   const signIn = sampleSignIn(`http://${host}`);
   const answerMcp = sampleNotes();
 
-  async function route(request: IncomingMessage): Promise<Answer> {
+  async function route(request: IncomingMessage): Promise<HttpReply> {
     const { pathname, searchParams } = new URL(request.url ?? '', `http://${host}`);
     const body = await text(request);
     const fields = body.startsWith('{') ? JSON.parse(body) : Object.fromEntries(new URLSearchParams(body));
@@ -36,7 +36,7 @@ export async function startSampleNotebook(): Promise<SampleNotebook> {
   }
 
   server.on('request', async (request, response) => {
-    const { status, headers, body } = await route(request).catch((): Answer => ({ status: 400 }));
+    const { status, headers, body } = await route(request).catch((): HttpReply => ({ status: 400 }));
     const isPage = typeof body === 'string';
     response.writeHead(status, { ...headers, 'content-type': isPage ? 'text/html' : 'application/json' });
     response.end(isPage ? body : JSON.stringify(body));

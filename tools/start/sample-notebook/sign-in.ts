@@ -1,6 +1,6 @@
 import { createHash, randomUUID } from 'node:crypto';
 
-export interface Answer {
+export interface HttpReply {
   status: number;
   headers?: Record<string, string>;
   /** A page as text, or anything else as JSON. */
@@ -9,7 +9,7 @@ export interface Answer {
 
 export interface SampleSignIn {
   /** By method and path. Each gets the request's query and body as one object. */
-  routes: Record<string, (fields: Record<string, string>) => Answer>;
+  routes: Record<string, (fields: Record<string, string>) => HttpReply>;
   accepts(accessToken: string): boolean;
 }
 
@@ -25,12 +25,12 @@ const CONSENT_PAGE = `<!doctype html>
 <button name="decision" value="deny">Deny</button>
 </form>`;
 
-/** The least of an OAuth 2 server that MCP's discovery accepts. It knows no users: it is a sample, and not a guard. */
+/** The smallest OAuth 2 server that MCP's discovery accepts. It has no users, and protects nothing. */
 export function sampleSignIn(origin: string): SampleSignIn {
   const redirectUris = new Map<string, string[]>();
   const challenges = new Map<string, string | undefined>();
   const tokens = new Set<string>();
-  const refusal = (error: string): Answer => ({ status: 400, body: { error } });
+  const refusal = (error: string): HttpReply => ({ status: 400, body: { error } });
 
   const routes: SampleSignIn['routes'] = {
     'GET /.well-known/oauth-protected-resource/mcp': () => ({

@@ -53,7 +53,7 @@ export function Chat({ caller, flow, tools, stores, menu, hidden }: Props): Reac
   const sendingEvent = useDialog<string>();
   const isAnswering = cards.length > 0 && cards.every(({ given }) => given);
   const failedRun = status === 'failed' && !(error instanceof RequestError);
-  const lostTouch = threadId && error instanceof RequestError && !error.reason;
+  const isDisconnected = threadId && error instanceof RequestError && !error.reason;
   return (
     <main className="chat" hidden={hidden} data-timeline-open={timelineOpen}>
       <header className="bar">
@@ -106,7 +106,7 @@ export function Chat({ caller, flow, tools, stores, menu, hidden }: Props): Reac
           )}
           <Alert
             message={cards.some(({ refusal }) => refusal === error?.message) ? undefined : error?.message}
-            retry={failedRun ? thread.retry : lostTouch ? refresh : undefined}
+            retry={failedRun ? thread.retry : isDisconnected ? refresh : undefined}
           />
         </div>
       </div>

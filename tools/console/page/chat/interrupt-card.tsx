@@ -1,6 +1,6 @@
 import { type ReactNode, useId, useState } from 'react';
 import type { ToolInfo } from '../../api.js';
-import { covering } from '../forms/fields.js';
+import { withPropertiesOf } from '../forms/fields.js';
 import { SchemaForm } from '../forms/schema-form.js';
 import { Alert, Badge, dateTime, Json, onlyText } from '../parts.js';
 import { ServerQuestion, serverQuestion } from './server-question.js';
@@ -63,7 +63,7 @@ function Answers({ card, tool }: Props): ReactNode {
     return give({ approve: true, input: edited });
   }
 
-  const runAgain = (
+  const approveButton = (
     <button type="button" aria-disabled={readOnly} onClick={() => give({ approve: true })}>
       {question ? 'Done' : 'Run again'}
     </button>
@@ -85,11 +85,11 @@ function Answers({ card, tool }: Props): ReactNode {
       />
     </>
   );
-  const goOnOrDeny = (
+  const approveOrDeny = (
     <>
       <Alert message={refusal} />
       <div className="actions">
-        {runAgain}
+        {approveButton}
         {deny}
       </div>
     </>
@@ -107,7 +107,7 @@ function Answers({ card, tool }: Props): ReactNode {
       {kind === 'approval' ? (
         <SchemaForm
           {...{ readOnly, refusal }}
-          schema={covering(tool?.inputSchema, input)}
+          schema={withPropertiesOf(tool?.inputSchema, input)}
           label="Arguments"
           initial={input}
           action="Approve"
@@ -118,7 +118,7 @@ function Answers({ card, tool }: Props): ReactNode {
       ) : question?.url ? (
         <>
           <ServerQuestion {...question} />
-          {goOnOrDeny}
+          {approveOrDeny}
         </>
       ) : kind === 'input' ? (
         <SchemaForm
@@ -129,7 +129,7 @@ function Answers({ card, tool }: Props): ReactNode {
           action="Answer"
           onSubmit={(output) => give({ output: output ?? null })}
         >
-          {!question && tool?.runnable !== false && runAgain}
+          {!question && tool?.runnable !== false && approveButton}
           {deny}
         </SchemaForm>
       ) : (
@@ -138,7 +138,7 @@ function Answers({ card, tool }: Props): ReactNode {
           <p className="muted">
             This call was cut off, and may have taken effect. Check before you run it again.
           </p>
-          {goOnOrDeny}
+          {approveOrDeny}
         </>
       )}
     </>

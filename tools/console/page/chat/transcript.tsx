@@ -24,14 +24,7 @@ export function Transcript({ thread, cards, tools, steps, onEdit }: Props): Reac
   const results = new Map(
     parts.flatMap((part) => (part.toolResponse ? [[part.toolResponse.ref, part]] : [])),
   );
-  const openings = new Set(
-    new Map(
-      messages
-        .filter(({ metadata }) => !metadata?.origin)
-        .toReversed()
-        .map((each) => [each.runId, each]),
-    ).values(),
-  );
+  const editable = firstOfEachRun(messages.filter(({ metadata }) => !metadata?.origin));
 
   function showCall(request: NonNullable<Part['toolRequest']>): ReactNode {
     const { ref, name } = request;
@@ -56,7 +49,7 @@ export function Transcript({ thread, cards, tools, steps, onEdit }: Props): Reac
     const { role, runId, metadata } = message;
     if (toolRequest) return showCall(toolRequest);
     if (text && role === 'user' && metadata?.origin === 'server') return <Said by="server">{text}</Said>;
-    if (text && onEdit && runId && role === 'user' && openings.has(message)) {
+    if (text && onEdit && runId && role === 'user' && editable.has(message)) {
       return (
         <EditableSaid
           text={text}
@@ -109,6 +102,11 @@ export function Transcript({ thread, cards, tools, steps, onEdit }: Props): Reac
       {status === 'done' && output !== lastText && <Json label="Output" value={output} />}
     </>
   );
+}
+
+function firstOfEachRun(messages: ThreadMessage[]): Set<ThreadMessage> {
+  const byRun = new Map(messages.toReversed().map((message) => [message.runId, message]));
+  return new Set(byRun.values());
 }
 
 function EarlierOutcome({ status, output, error }: NonNullable<UseFlow['runs']>[number]): ReactNode {

@@ -69,13 +69,13 @@ function controlOf(type: unknown, choices: unknown[], value: unknown): Field['co
 }
 
 /** `schema`, with a property for each one that only `value` has, so that a form hides nothing of it. */
-export function covering(given: JsonSchema | undefined, value: unknown): JsonSchema {
+export function withPropertiesOf(given: JsonSchema | undefined, value: unknown): JsonSchema {
   if (!isRecord(value)) return given ?? { type: typeof value };
   const { schema } = simplified(given ?? {});
   if (given && !isRecord(schema.properties)) return given;
   const covered = Object.entries(value).map(([name, item]) => {
     const property = own(schema.properties, name);
-    return [name, covering(isRecord(property) ? property : undefined, item)];
+    return [name, withPropertiesOf(isRecord(property) ? property : undefined, item)];
   });
   if (!given && covered.length === 0) return {};
   return { ...schema, properties: { ...Object(schema.properties), ...Object.fromEntries(covered) } };

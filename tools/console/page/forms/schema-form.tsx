@@ -47,7 +47,7 @@ export function SchemaForm({ schema = {}, label, initial, variant, ...props }: P
   const refusal = problem ?? props.refusal;
   // biome-ignore lint/correctness/useExhaustiveDependencies: only a new refusal moves the focus
   useEffect(() => {
-    const field = refusal && culprit(refusal, fields, edits);
+    const field = refusal && refusedField(refusal, fields, edits);
     if (field) form.current?.querySelector<HTMLElement>(`[name="${CSS.escape(field.key)}"]`)?.focus();
   }, [refusal]);
 
@@ -121,7 +121,7 @@ export function SchemaForm({ schema = {}, label, initial, variant, ...props }: P
 }
 
 /** The field that a refusal names, or else the one that was changed. */
-function culprit(refusal: string, fields: Field[], edits: Edits): Field | undefined {
+function refusedField(refusal: string, fields: Field[], edits: Edits): Field | undefined {
   const named = fields.find(
     ({ path, label }) => refusal.includes(`${path.join('.')}:`) || refusal.startsWith(label),
   );

@@ -2,7 +2,7 @@ import { type ReactNode, useState } from 'react';
 import type { ToolDocument, ToolListReply, ToolsClient } from 'rekindle/client';
 import type { DocumentListing, ToolKind } from '../../../../functions/kit/protocol/user-tools.js';
 import { Dialog } from '../dialog.js';
-import { covering } from '../forms/fields.js';
+import { withPropertiesOf } from '../forms/fields.js';
 import { SchemaForm } from '../forms/schema-form.js';
 import { Warnings } from '../parts.js';
 import { documentForm } from './document-forms.js';
@@ -73,7 +73,7 @@ export function ToolEditor({ client, list, document, onSaved, onClose }: Props):
     <Dialog title={document ? `Edit ${document.name}` : 'New tool'} onClose={onClose}>
       {document?.problem && <Warnings of={[{ message: `Set aside: ${document.problem}` }]} />}
       <SchemaForm
-        schema={faulty ? covering(form, faulty) : form}
+        schema={faulty ? withPropertiesOf(form, faulty) : form}
         variant={kind}
         label="Document"
         initial={document?.tool ?? faulty}
