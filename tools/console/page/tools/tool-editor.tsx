@@ -43,9 +43,13 @@ export function ToolEditor({ client, list, document, onSaved, onClose }: Props):
       );
     } else {
       await client.put(document.name, tool);
-      if (wanted !== document.name) await client.rename(document.name, wanted);
     }
-    onSaved();
+    try {
+      if (document && wanted !== document.name) await client.rename(document.name, wanted);
+    } finally {
+      // The edit is saved even if the new name is refused.
+      onSaved();
+    }
     onClose();
   }
 
