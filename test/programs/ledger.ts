@@ -84,6 +84,13 @@ export class Ledger extends Log {
     this.#approved.add(input.site);
   }
 
+  /** A request with an answer to a closed interrupt records none of its answers. */
+  refused({ id, kind, tool, input }) {
+    this.#approved.delete(id);
+    if (kind === 'uncertain') this.#reruns.set(tool, this.#reruns.get(tool) - 1);
+    if (kind === 'approval') this.#approved.delete(input.site);
+  }
+
   /** `made` are the calls that the last pass made, awaited or not. */
   checkAllRan(made: string[]) {
     for (const site of [...made, ...this.detached])

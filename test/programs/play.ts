@@ -46,6 +46,8 @@ export async function play(seed: number, smaller?: Node, schedule = 0) {
     return asServer((server) => server.send({ uid, threadId, event, data: event, key: event }));
   }
 
+  /** The interrupts that the last answers were for. */
+  let chosen = [];
   const queueRate = pick([0, 0, 0.3]);
   /** The run that the server's start waits behind, and whether the user still follows it. */
   let queue: { behind: string; isFollowed: boolean } | undefined;
@@ -109,7 +111,7 @@ export async function play(seed: number, smaller?: Node, schedule = 0) {
       ledger.note('program changed');
       cloud.deploy();
     }
-    const chosen = chance(0.6) ? interrupts : [pick(interrupts)];
+    chosen = chance(0.6) ? interrupts : [pick(interrupts)];
     for (const interrupt of chosen) ledger.approving(interrupt);
     return { ...resume, answers: chosen.map(({ id }) => ({ id, approve: true })) };
   }
@@ -127,7 +129,10 @@ export async function play(seed: number, smaller?: Node, schedule = 0) {
         ledger.require(EXPECTED_REFUSALS.includes(error.reason), `${request.op} threw ${error.stack}`);
       if (reply) ledger.note(`reply ${reply.status}`);
       if (reply) request = await requestAfter(reply);
-      else if (error?.reason === 'interrupt-closed') request = { ...request, answers: undefined };
+      else if (error?.reason === 'interrupt-closed') {
+        for (const interrupt of chosen) ledger.refused(interrupt);
+        request = { ...request, answers: undefined };
+      }
     }
     ledger.require(!request, 'The run never ended');
   }
