@@ -117,6 +117,22 @@ describe('events', () => {
     }
   });
 
+  test('are kept for a start that is queued behind a long sleep, and through its approval', async () => {
+    const { ai, confirm } = createApp();
+    const flow = ai.defineFlow('late', async (days) => {
+      if (days) return ai.sleep('first', { seconds: days * DAY });
+      await confirm({});
+      return (await ai.waitFor('news', { timeoutSeconds: 0 })) ?? 'none';
+    });
+    const user = userOf(flow);
+    const { threadId } = await user.start(20);
+    await user.server.start({ uid, threadId, input: 0 });
+    await user.server.send({ uid, threadId, event: 'news', data: 'kept' });
+    await user.advance(21 * DAY);
+
+    expect((await user.approve(await user.get(threadId))).output).toBe('kept');
+  });
+
   test('that the schema refuses fail the wait, and a retry waits for the next', async () => {
     const { ai } = createApp();
     const user = userOf(ai.defineFlow('typed', () => ai.waitFor('n', { schema: z.coerce.number() })));

@@ -1,6 +1,6 @@
 import type { Thread } from '../format/thread.js';
 import { isOver } from './run.js';
-import { runsOf } from './thread.js';
+import { isUnfinished, runsOf } from './thread.js';
 import { wakeTimeOf } from './waits.js';
 
 /** Work that a thread needs, and that no client has to ask for. A run has at most one job at a time. */
@@ -50,10 +50,9 @@ export function openTagsOf(thread: Thread): string[] {
     status,
     ...interrupts.map(({ approver }) => approver),
   ]);
-  const isUnfinished = open.length > 0 || jobsOf(thread).length > 0;
   return [
     ...new Set([
-      ...(isUnfinished ? ['unfinished'] : []),
+      ...(isUnfinished(thread) ? ['unfinished'] : []),
       ...(thread.run.status === 'failed' ? ['failed'] : []),
       ...tags,
     ]),

@@ -3,7 +3,7 @@ import { digest } from '../../common/ids.js';
 import { DAY_MS } from '../format/ids.js';
 import type { Thread } from '../format/thread.js';
 import type { Mailbox, StoredEvent } from '../format/waits.js';
-import { waitsOf } from './waits.js';
+import { isUnfinished } from './thread.js';
 
 const KEPT_MS = 7 * DAY_MS;
 /** The mailbox is part of the head, which every commit writes. */
@@ -44,10 +44,13 @@ export function withoutEvent(thread: Thread, id: string): Thread | undefined {
   return { ...thread, mailbox: { ...mailbox, events: mailbox.events.filter((event) => event.id !== id) } };
 }
 
-/** Events and their keys are kept for seven days, or for as long as the thread waits. */
-export function withoutOldMail(thread: Thread, now: number): Thread {
+/**
+ * Drops events and keys that are over seven days old, unless the thread had unfinished work `before` this
+ * change: that work may come to a wait however long it has been held up.
+ */
+export function withoutOldMail(thread: Thread, now: number, before = thread): Thread {
   const { mailbox } = thread;
-  if (!mailbox || waitsOf(thread).length > 0) return thread;
+  if (!mailbox || isUnfinished(before)) return thread;
   const events = mailbox.events.filter(({ at }) => at > now - KEPT_MS);
   const keys = Object.entries(mailbox.keys).filter(([, at]) => at > now - KEPT_MS);
   return { ...thread, mailbox: keys.length > 0 ? { events, keys: Object.fromEntries(keys) } : undefined };

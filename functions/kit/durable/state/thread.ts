@@ -2,7 +2,7 @@ import { dayOf } from '../format/ids.js';
 import type { OpenInterrupt, PastRun, Run, StoredMessage, Thread } from '../format/thread.js';
 import type { Timeline } from '../format/timeline.js';
 import { append, emptyLog } from './log.js';
-import { cancel } from './run.js';
+import { cancel, isOver } from './run.js';
 import { toKept } from './timeline.js';
 
 // A thread's state machine, as pure as that of its runs.
@@ -29,6 +29,11 @@ export function runsOf(thread: Thread): Run[] {
 
 export function runOf(thread: Thread, runId: string): Run | undefined {
   return runsOf(thread).find(({ id }) => id === runId);
+}
+
+/** Whether a run, a detached call or a queued start has yet to come to its end. */
+export function isUnfinished({ run, calls, queue }: Thread): boolean {
+  return !isOver(run) || Boolean(calls?.length || queue?.length);
 }
 
 /** Every open interrupt, with the run that it belongs to. */

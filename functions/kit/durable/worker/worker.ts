@@ -8,7 +8,6 @@ import { withoutOldMail } from '../state/mailbox.js';
 import { needsWatchdog } from '../state/queue.js';
 import { type Claim, isClaimedBy } from '../state/run.js';
 import { runsOf } from '../state/thread.js';
-import { waitsOf } from '../state/waits.js';
 import { Repository } from '../storage/repository.js';
 import { chargeBytes } from './budget.js';
 import { timeLimits } from './deadline.js';
@@ -71,7 +70,7 @@ export class Worker {
   /** Whatever a commit leaves to be done has its task before the commit is sent. */
   async #beforeCommit(before: Thread, changed: Thread): Promise<Thread> {
     const { watchdog, id: worker, now } = this;
-    const next = waitsOf(before).length > 0 ? changed : withoutOldMail(changed, now);
+    const next = withoutOldMail(changed, now, before);
     const owed = hookCallsOf(before, next, this.settings, now);
     const tasks = newJobTimes(before, next).map((dueAt) => watchdog.watchDueTime(before, dueAt));
     const holdsRun = runsOf(before).some((run) => isClaimedBy(run, worker));
