@@ -2,6 +2,7 @@ import { HttpsError } from 'firebase-functions/https';
 import { RekindleError } from 'rekindle';
 import { defineUserTools } from 'rekindle/firebase';
 import { describe, expect, test, vi } from 'vitest';
+import { memoryToolStore, withToolStore } from '../../../functions/kit/user-tools/memory-store.js';
 import { calling, controlClock, createApp, delay, overloaded, userOf } from './controlled-clock.js';
 
 controlClock();
@@ -202,6 +203,23 @@ test.each(['call', 'model call'])('a sub-agent whose next %s does not fit is han
   expect(status).toBe('running');
   expect((await user.resume(threadId)).output).toBe(what === 'call' ? 'paid bob' : 're: go');
   expect(effects.filter((to) => to === 'alice')).toHaveLength(1);
+});
+
+test('a slow read does not use up the time that a replay allows a branch', async () => {
+  const { ai, pay, confirm, effects } = createApp();
+  const userTools = defineUserTools({});
+  const slowStore = { ...memoryToolStore(), documents: () => delay(5000, []) };
+  const flow = ai.defineFlow('patient', () =>
+    Promise.all([
+      delay(100)
+        .then(() => withToolStore(slowStore, () => userTools.load()))
+        .then(() => pay({ to: 'alice' })),
+      pay({ to: 'bob', ms: 10_000 }).then(() => confirm({})),
+    ]),
+  );
+  const user = userOf(flow);
+  expect((await user.approve(await user.start())).output).toEqual(['paid alice', 'ok']);
+  expect(effects).toEqual(['bob', 'alice']);
 });
 
 test("a tool from a second copy of the package is recorded, and its error's text is shown", async () => {

@@ -172,6 +172,8 @@ export class Playback {
 
     // Another branch may be busy outside any step, and about to claim this record by its content.
     if (this.#isStopped || (await this.#changesWithin(this.#patienceMs))) return true;
+    // It may have come to a read meanwhile, whose time is the kit's and not its own.
+    if (this.options.isBusy()) return true;
     this.#hasStalled = true;
     return (
       (await this.#playOptional('ended')) || pair(false) || (await this.#letReturn(() => true)) || pair(true)
