@@ -92,7 +92,8 @@ test('a busy port gets one clear message', async () => {
   await once(server, 'listening');
   const { port } = server.address() as { port: number };
   const project = generatedProject();
-  onTestFinished(() => void [server.close(), project.remove()]);
+  onTestFinished(project.remove);
+  onTestFinished(() => void server.close());
   project.write('firebase.json', { ...project.json('firebase.json'), emulators: { functions: { port } } });
 
   const { code, stderr } = await run([...rekindleFromSource, 'dev'], project.root);

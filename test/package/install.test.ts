@@ -56,7 +56,7 @@ beforeAll(async () => {
 
 function newFolder(files?: Parameters<typeof folder>[0]) {
   const made = folder(files);
-  onTestFinished(made.remove, 120_000);
+  onTestFinished(made.remove);
   return made;
 }
 

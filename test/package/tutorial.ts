@@ -48,7 +48,7 @@ export async function followTutorial(tarball: string) {
 /** Runs each command block and saves each file block, in order. Gives the address of the page. */
 async function buildApp(tarball: string, projectId: string) {
   const home = folder();
-  onTestFinished(home.remove, 120_000);
+  onTestFinished(home.remove);
   let cwd = home.root;
   const { web } = await choosePorts(['web']);
   const changes = new Map([

@@ -9,7 +9,7 @@ test('commands still find the newer of two stacks when the older one stops', () 
     'functions/package.json': { dependencies: { rekindle: '*' } },
   });
   const [older, newer] = [folder(), folder()];
-  onTestFinished(() => void [remove(), older.remove(), newer.remove()]);
+  for (const cleanUp of [remove, older.remove, newer.remove]) onTestFinished(cleanUp);
   const project = readProject(root);
   const stopOlder = announceStack(project, { dir: older.root, env: {} });
   const stopNewer = announceStack(project, { dir: newer.root, env: {} });

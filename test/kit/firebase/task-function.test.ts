@@ -78,7 +78,8 @@ test.each([
   const [queue, server] = [await startLoopbackQueue(), await serveCallables({ assistant })];
   const cwd = process.cwd();
   process.chdir(functions.root);
-  onTestFinished(() => void [process.chdir(cwd), functions.remove(), queue.close(), server.close()]);
+  onTestFinished(functions.remove);
+  onTestFinished(() => void [process.chdir(cwd), queue.close(), server.close()]);
   for (const [name, value] of Object.entries({ ...env, CLOUD_TASKS_EMULATOR_HOST: queue.host }))
     vi.stubEnv(name, value);
 

@@ -35,7 +35,7 @@ beforeAll(async () => {
 
 afterAll(async () => {
   await Promise.all([ada?.close(), dev.stop()]);
-  project.remove();
+  await project.remove();
 });
 
 test('with no key the stand-in answers, the console is up, and no secret file is written to the project', async () => {

@@ -32,7 +32,7 @@ beforeEach(() => {
 afterAll(async () => {
   await served?.close();
   emulators.close().closeAllConnections();
-  app.remove();
+  await app.remove();
 });
 
 /** Always connects to the test's own console. `fetch` would not let the Host header be set. */
