@@ -4,7 +4,6 @@ import {
   field,
   gemini,
   hasFocus,
-  lastSent,
   markup,
   openAs,
   orderSchema,
@@ -104,9 +103,12 @@ test('on a dark phone, a question is answered in a form and a refund is approved
   await field(page, 'amount').fill('10');
   await press(page, 'Approve');
   await sees(page, 'Refunded.');
-  expect(lastSent()).toContain('refundId');
+  // The refund's outcome comes just before the follow-up's input.
+  expect(JSON.stringify(gemini.requests.at(-1).body.contents.at(-2))).toContain('refundId');
   await press(page, 'Timeline');
-  await page.getByRole('complementary', { name: 'Timeline' }).getByText('Refunded.').waitFor();
+  const timeline = page.getByRole('complementary', { name: 'Timeline' });
+  await timeline.locator('details', { hasText: 'Refunded.' }).locator('summary').click();
+  await timeline.getByText('Refunded.').waitFor();
   await screenshot(page, 'phone-timeline');
   await press(page, 'Menu');
   await screenshot(page, 'phone-menu');
