@@ -60,16 +60,15 @@ export class Witness extends Log {
     }
     if (run.lease.fence !== known.fence) {
       if (before?.id === run.id && before.status === 'running') this.note('takeover');
-      Object.assign(known, { fence: run.lease.fence, holder: instance });
+      Object.assign(known, { fence: run.lease.fence, holder: instance, isLastTry: run.takeovers === 3 });
     }
     if (before?.id === run.id && ['done', 'cancelled'].includes(before.status)) {
       this.require(run.status === before.status, `3: a run that was ${before.status} became ${run.status}`);
     }
     known.isOver = !['running', 'interrupted'].includes(run.status);
-    this.require(
-      !run.error || EXPECTED_FAILURES.includes(run.error.reason),
-      `A run failed: ${run.error?.message}`,
-    );
+    // A last try that is cut off in a model call says so, in place of `no-progress`.
+    const expected = known.isLastTry ? [...EXPECTED_FAILURES, 'model-timeout'] : EXPECTED_FAILURES;
+    this.require(!run.error || expected.includes(run.error.reason), `A run failed: ${run.error?.message}`);
 
     for (const { type, key, result, input } of added) {
       if (type === 'input') {

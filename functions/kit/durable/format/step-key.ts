@@ -8,7 +8,7 @@ export type StepKind =
 const GROUPS: readonly StepKind[] = ['generate', 'prompt', 'chat'];
 
 /** Whether steps of this kind hold model calls, and the calls that those ask for. */
-export function isGroup(kind: StepKind): boolean {
+function isGroup(kind: StepKind): boolean {
   return GROUPS.includes(kind);
 }
 
