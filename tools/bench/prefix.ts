@@ -24,6 +24,8 @@ interface Conversation {
 
 /** How much of what the model is sent repeats the start of the request before. Sizes are counted, not timed. */
 export async function measurePrefix(): Promise<void> {
+  // Each of these runs logs a line, and they would drown the table.
+  console.info = () => {};
   const rows = {
     '300 turns, a 10,000-token history': await play({
       turns: 300,
