@@ -21,9 +21,10 @@ import type {
   Version,
   Versioned,
 } from '../durable/storage/store.js';
-import { liveThreads, userDocument } from './firestore.js';
+import { liveThreads, userCollection } from './firestore.js';
+import { SEGMENTS, USER_COLLECTIONS } from './layout.js';
 import { commitUnlessBeaten } from './lost-race.js';
-import { Payloads, partsOf, SEGMENTS } from './payloads.js';
+import { Payloads, partsOf } from './payloads.js';
 import { type DocumentVersion, plainFields, put, putHead, putLive } from './store-writes.js';
 
 /** A commit may touch 10 MiB, and each of a thread's documents may hold one. */
@@ -89,7 +90,7 @@ export class FirestoreStore implements ThreadStore {
   /** The index has no time in it, and paths begin with a uid, so writes are spread over its whole range. */
   async listOpen({ flow, tag, after, limit }: OpenQuery): Promise<ThreadPath[]> {
     let query = this.db
-      .collectionGroup('rekindleThreads')
+      .collectionGroup(USER_COLLECTIONS.threads)
       .where('flow', '==', flow)
       .where('open', 'array-contains', tag)
       .orderBy(FieldPath.documentId());
@@ -176,11 +177,11 @@ export class FirestoreStore implements ThreadStore {
   }
 
   #threads(uid: string): CollectionReference {
-    return userDocument(this.db, uid).collection('rekindleThreads');
+    return userCollection(this.db, uid, 'threads');
   }
 
   #budget(uid: string): DocumentReference {
-    return userDocument(this.db, uid).collection('rekindleBudgets').doc('current');
+    return userCollection(this.db, uid, 'budgets').doc('current');
   }
 }
 

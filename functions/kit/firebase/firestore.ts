@@ -6,6 +6,7 @@ import {
   getFirestore,
 } from 'firebase-admin/firestore';
 import { invalidArgument } from '../common/errors.js';
+import { LIVE, LIVE_THREADS, USER_COLLECTIONS, USERS } from './layout.js';
 
 /** The owner's default app, which is created here if they have not done so. */
 export function defaultApp(): App {
@@ -25,7 +26,16 @@ export function userDocument(db: Firestore, uid: string): DocumentReference {
     /[%/]|^\.(?=\.?$)|^_(?=_.*__$)/gs,
     (syntax) => `%${syntax.charCodeAt(0).toString(16)}`,
   );
-  return db.collection('rekindleUsers').doc(id);
+  return db.collection(USERS).doc(id);
+}
+
+/** One of the collections under `userDocument`. */
+export function userCollection(
+  db: Firestore,
+  uid: string,
+  name: keyof typeof USER_COLLECTIONS,
+): CollectionReference {
+  return userDocument(db, uid).collection(USER_COLLECTIONS[name]);
 }
 
 /**
@@ -34,5 +44,5 @@ export function userDocument(db: Firestore, uid: string): DocumentReference {
  */
 export function liveThreads(db: Firestore, uid: string): CollectionReference | undefined {
   if (/\/|^\.\.?$|^__.*__$/s.test(uid)) return undefined;
-  return db.collection('rekindleLive').doc(uid).collection('rekindleLiveThreads');
+  return db.collection(LIVE).doc(uid).collection(LIVE_THREADS);
 }

@@ -1,8 +1,7 @@
 import type { DocumentReference, DocumentSnapshot, Timestamp } from 'firebase-admin/firestore';
 import { randomId } from '../common/ids.js';
 import { type Payload, piecesOf } from '../durable/storage/store.js';
-
-export const SEGMENTS = 'rekindleSegments';
+import { SEGMENTS } from './layout.js';
 
 // A document holds 1 MiB, and a commit 10.
 const LARGEST_PAYLOAD = 900_000;

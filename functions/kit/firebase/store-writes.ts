@@ -6,7 +6,8 @@ import type {
   StoredDocument,
   Version,
 } from '../durable/storage/store.js';
-import { type Payloads, SEGMENTS } from './payloads.js';
+import { SEGMENTS } from './layout.js';
+import type { Payloads } from './payloads.js';
 
 // How the store's documents are written as Firestore's.
 

@@ -1,6 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Firestore, QuerySnapshot } from 'firebase-admin/firestore';
-import { userDocument } from './firestore.js';
+import { userCollection } from './firestore.js';
 
 /** One request's chance to have the user's tool documents read while its thread is being claimed. */
 export interface ToolPrefetch {
@@ -38,5 +38,5 @@ export function readToolDocuments(db: Firestore, uid: string): Promise<QuerySnap
 }
 
 function query(db: Firestore, uid: string): Promise<QuerySnapshot> {
-  return userDocument(db, uid).collection('rekindleTools').get();
+  return userCollection(db, uid, 'tools').get();
 }

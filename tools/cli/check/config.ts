@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { isAbsolute, join, relative, resolve } from 'node:path';
+import { LIVE_THREADS } from '../../../functions/kit/firebase/layout.js';
 import { parseJson, readText } from '../../project/json-file.js';
 import type { Project } from '../../project/project.js';
 import { isUploaded } from '../../project/upload.js';
@@ -55,9 +56,7 @@ export function checkIndexes({ databases }: Project, database: string, isLive = 
 
   const present = parseJson(readText(indexesFile), indexesSchema, indexesFile);
   const { indexes, fieldOverrides, withoutTtl } = findMissingIndexes(present);
-  const needed = fieldOverrides.filter(
-    ({ collectionGroup }) => isLive || collectionGroup !== 'rekindleLiveThreads',
-  );
+  const needed = fieldOverrides.filter(({ collectionGroup }) => isLive || collectionGroup !== LIVE_THREADS);
   const noIndex = (group: string, fields: string[]): Finding =>
     error('indexes', `${group} has no index on (${fields.join(', ')}), so listing threads fails. ${fix}`);
   const noOverride = ({

@@ -1,24 +1,23 @@
 import { relative } from 'node:path';
+import {
+  LIVE,
+  LIVE_THREADS,
+  SEGMENTS,
+  USER_COLLECTIONS,
+  USERS,
+} from '../../../functions/kit/firebase/layout.js';
 import { readText } from '../../project/json-file.js';
 import { DEFAULT_DATABASE, type Project } from '../../project/project.js';
 import { error, type Finding, warning } from './finding.js';
 import { findStatements, ID, matches, requires, type Statement } from './read-rules.js';
 
-const USER = ['databases', ID, 'documents', 'rekindleUsers', ID];
-const USER_COLLECTIONS = [
-  'rekindleThreads',
-  'rekindleTools',
-  'rekindleSecrets',
-  'rekindleConnections',
-  'rekindleSignIns',
-  'rekindleBudgets',
-];
+const USER = ['databases', ID, 'documents', USERS, ID];
 const KIT_PATHS = [
   USER,
-  ...USER_COLLECTIONS.map((name) => [...USER, name, ID]),
-  [...USER, 'rekindleThreads', ID, 'rekindleSegments', ID],
+  ...Object.values(USER_COLLECTIONS).map((name) => [...USER, name, ID]),
+  [...USER, USER_COLLECTIONS.threads, ID, SEGMENTS, ID],
 ];
-const LIVE_PATH = ['databases', ID, 'documents', 'rekindleLive', ID, 'rekindleLiveThreads', ID];
+const LIVE_PATH = ['databases', ID, 'documents', LIVE, ID, LIVE_THREADS, ID];
 
 /** Rules add up, so any one that matches the kit's documents lets clients forge approvals and tools. */
 export function checkRules(
@@ -41,18 +40,17 @@ export function checkRules(
     const problem = problemOf(statement, isLive);
     return problem ? error('rules', `${file}:${statement.line} ${problem}`) : [];
   });
-  if (!isLive || statements.some((statement) => reaches(statement, 'rekindleLive', [LIVE_PATH])))
-    return findings;
+  if (!isLive || statements.some((statement) => reaches(statement, LIVE, [LIVE_PATH]))) return findings;
   const rule =
     'match /rekindleLive/{uid}/rekindleLiveThreads/{threadId} { allow read: if request.auth != null && request.auth.uid == uid; }';
   return [...findings, warning('rules', `A flow is live, but ${file} lets nobody listen. Add: ${rule}`)];
 }
 
 function problemOf(statement: Statement, isLive: boolean): string | undefined {
-  if (reaches(statement, 'rekindleUsers', KIT_PATHS))
+  if (reaches(statement, USERS, KIT_PATHS))
     return "can give clients access to rekindleUsers. Narrow it to your own collections, or add a condition such as collection != 'rekindleUsers'.";
-  const concernsLive = isLive || statement.path.includes('rekindleLive');
-  if (concernsLive && reaches(statement, 'rekindleLive', [LIVE_PATH]) && !isOwnersRead(statement))
+  const concernsLive = isLive || statement.path.includes(LIVE);
+  if (concernsLive && reaches(statement, LIVE, [LIVE_PATH]) && !isOwnersRead(statement))
     return "can let clients write to rekindleLive, or read other users' threads there. Allow only `read`, if request.auth.uid == uid; or add a condition such as collection != 'rekindleLive'.";
   return undefined;
 }
@@ -64,7 +62,7 @@ function reaches(statement: Statement, collection: string, paths: string[][]): b
 }
 
 function isOwnersRead(statement: Statement): boolean {
-  const [, uid] = /^\{(\w+)\}$/.exec(statement.path[LIVE_PATH.indexOf('rekindleLive') + 1] ?? '') ?? [];
+  const [, uid] = /^\{(\w+)\}$/.exec(statement.path[LIVE_PATH.indexOf(LIVE) + 1] ?? '') ?? [];
   const isOwner = new RegExp(
     String.raw`^(request\.auth\.uid\s*==\s*${uid}|${uid}\s*==\s*request\.auth\.uid)$`,
   );

@@ -1,5 +1,6 @@
 import { type DocumentReference, Filter, type Firestore } from 'firebase-admin/firestore';
 import type { FlowHandle } from '../../../functions/kit/firebase/flow-handle.js';
+import { USER_COLLECTIONS, USERS } from '../../../functions/kit/firebase/layout.js';
 import { error, type Finding, warning } from './finding.js';
 
 const AT_ONCE = 16;
@@ -74,13 +75,13 @@ async function findUnfinished(db: Firestore, onProgress: Progress): Promise<Unfi
     Filter.where('open', 'array-contains', 'unfinished'),
   );
   async function ofUser(user: DocumentReference): Promise<UnfinishedRun[]> {
-    const heads = user.collection('rekindleThreads').where(isUnfinished);
+    const heads = user.collection(USER_COLLECTIONS.threads).where(isUnfinished);
     const { docs } = await heads.select('flow', 'expireAt').get();
     return docs
       .filter((head) => head.get('expireAt').toMillis() > Date.now())
       .map((head) => ({ uid: decodeURIComponent(user.id), threadId: head.id, flow: head.get('flow') }));
   }
-  const users = await db.collection('rekindleUsers').listDocuments();
+  const users = await db.collection(USERS).listDocuments();
   return (await mapInParallel(users, ofUser, onProgress)).flat();
 }
 

@@ -1,6 +1,6 @@
 import type { DocumentReference, Firestore } from 'firebase-admin/firestore';
 import { userDocument } from '../firestore.js';
-import { SEGMENTS } from '../payloads.js';
+import { SEGMENTS } from '../layout.js';
 
 /** An index, as firestore.indexes.json describes a composite one. */
 export interface IndexSpec {

@@ -16,13 +16,13 @@ import type {
   ToolStore,
   Writer,
 } from '../../user-tools/store.js';
-import { userDocument } from '../firestore.js';
+import { userCollection } from '../firestore.js';
 import { isLostRace } from '../lost-race.js';
 import { forgetPrefetchedTools, readToolDocuments } from '../tool-documents.js';
 
 export function firestoreToolStore(db: () => Firestore): ToolStore {
-  const tools = (uid: string): CollectionReference => userDocument(db(), uid).collection('rekindleTools');
-  const secrets = (uid: string): CollectionReference => userDocument(db(), uid).collection('rekindleSecrets');
+  const tools = (uid: string): CollectionReference => userCollection(db(), uid, 'tools');
+  const secrets = (uid: string): CollectionReference => userCollection(db(), uid, 'secrets');
   const storedSecrets = sealedCollection(secrets);
 
   return {
@@ -46,10 +46,10 @@ export function firestoreToolStore(db: () => Firestore): ToolStore {
         ),
       ),
     deleteSecret: storedSecrets.delete,
-    connections: sealedCollection((uid) => userDocument(db(), uid).collection('rekindleConnections')),
-    signIns: sealedCollection((uid) => userDocument(db(), uid).collection('rekindleSignIns')),
+    connections: sealedCollection((uid) => userCollection(db(), uid, 'connections')),
+    signIns: sealedCollection((uid) => userCollection(db(), uid, 'signIns')),
     changeRequestCount(uid, change) {
-      const reference = userDocument(db(), uid).collection('rekindleBudgets').doc('toolRequests');
+      const reference = userCollection(db(), uid, 'budgets').doc('toolRequests');
       return db().runTransaction(async (transaction) => {
         const { count, until } = change(
           (await transaction.get(reference)).data() as RequestCount | undefined,

@@ -1,0 +1,23 @@
+// The names that the kit uses in Firestore. `rekindle check` reads them to see what an app's rules expose.
+
+/** At the root, with a document for each user. No client may reach it. */
+export const USERS = 'rekindleUsers';
+
+/** The collections under a user's document. */
+export const USER_COLLECTIONS = {
+  threads: 'rekindleThreads',
+  tools: 'rekindleTools',
+  secrets: 'rekindleSecrets',
+  connections: 'rekindleConnections',
+  signIns: 'rekindleSignIns',
+  budgets: 'rekindleBudgets',
+} as const;
+
+/** Under a thread's head. */
+export const SEGMENTS = 'rekindleSegments';
+
+/** At the root, with a document for each user, who may read what is under it. */
+export const LIVE = 'rekindleLive';
+
+/** Under a user's document in `LIVE`. */
+export const LIVE_THREADS = 'rekindleLiveThreads';
