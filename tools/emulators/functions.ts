@@ -65,7 +65,11 @@ export async function startFunctions(options: FunctionsOptions): Promise<Functio
       tasks: `${LOOPBACK}:${timerPort}`,
       firestore: firestoreHost,
     };
-    const refresh = (): ReturnType<typeof stage> => stage(options, dir, hosts.tasks);
+    let staged: Set<string> | undefined;
+    const refresh = (): ReturnType<typeof configure> => {
+      staged = stageUpload(codebase, dir, staged);
+      return configure(options, dir, hosts.tasks);
+    };
     const { region, variables } = await refresh();
     const service = await startFirebaseCli({
       name: 'The Functions emulator',
@@ -96,13 +100,13 @@ export async function startFunctions(options: FunctionsOptions): Promise<Functio
   }
 }
 
-async function stage(
+/** Writes the variables and secrets that the emulator reads into the staged folder. */
+async function configure(
   options: FunctionsOptions,
   dir: string,
   tasksHost: string,
 ): Promise<{ region: string; variables: Variables }> {
   const { codebase, projectId } = options;
-  stageUpload(codebase, dir);
   const local = { ...readEnvFile(join(codebase.dir, '.env.local')), ...options.env };
   const env = { ...readFunctionsEnv(dir, projectId), ...local };
   // The emulator sets this variable last, so it is changed from inside each function's process.

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { type SignedInUser, signIn } from '../../../tools/emulators/sign-in.js';
@@ -192,6 +192,19 @@ test('an edit that breaks the build is reported, and the next good one is served
   project.write('functions/app/index.ts', `${source}\n${added}`);
   await dev.waitFor('Rebuilt.');
   await expect.poll(() => ada.call('ping', null), { timeout: 120_000, interval: 500 }).toBe('pong');
+}, 300_000);
+
+test('a file that is deleted is no longer served', async () => {
+  const added =
+    "import { existsSync } from 'node:fs'; export const hasFile = onCall(() => existsSync('greeting.txt'));";
+  const hasFile = () => expect.poll(() => ada.call('hasFile', null), { timeout: 120_000, interval: 500 });
+  project.write('functions/greeting.txt', 'Hello');
+  project.write('functions/app/index.ts', `${project.read('functions/app/index.ts')}\n${added}`);
+  await hasFile().toBe(true);
+
+  rmSync(join(project.root, 'functions/greeting.txt'));
+
+  await hasFile().toBe(false);
 }, 300_000);
 
 test('check --runs names the paused run that an edit breaks, and says what runs', async () => {
